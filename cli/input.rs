@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fleet_twin_explain::inspect::Settled;
+use fleet_twin_explain::inspect::SettledFleet;
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::Secrets;
+use fleet_twin_model::api::SecretVisibility;
 
 use crate::settings::Settings;
 use crate::{library, output};
@@ -33,7 +33,7 @@ pub fn parse_label(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Input {
-    pub fn secrets(&self) -> Secrets {
+    pub fn secrets(&self) -> SecretVisibility {
         self.show_secrets.into()
     }
 
@@ -61,9 +61,9 @@ impl Input {
     }
 
     /// Loads the input and plays it to its end.
-    pub fn settled_fleet(&self) -> Result<Settled, Diagnostic> {
+    pub fn settled_fleet(&self) -> Result<SettledFleet, Diagnostic> {
         let scenario = self.scenario_with_cluster("", &[])?;
-        let settled = Settled::new(scenario, self.secrets())?;
+        let settled = SettledFleet::new(scenario, self.secrets())?;
         output::warn(&settled.caveats());
         Ok(settled)
     }

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Secrets, mask_url_passwords};
+use fleet_twin_model::api::{SecretVisibility, mask_url_passwords};
 use fleet_twin_model::wording::printable;
 use tracing_subscriber::prelude::*;
 
@@ -13,12 +13,12 @@ const MAX_WARNINGS: usize = 50;
 
 /// Prints a result, with the password of any URL in it masked.
 pub fn print(text: &str) -> Result<(), Diagnostic> {
-    print_with(text, Secrets::Masked)
+    print_with(text, SecretVisibility::Masked)
 }
 
 /// Prints a result of a command that has `--show-secrets`. A reader that has gone away, as `head` does, is no error.
-pub fn print_with(text: &str, secrets: Secrets) -> Result<(), Diagnostic> {
-    let text = if secrets == Secrets::Masked {
+pub fn print_with(text: &str, secrets: SecretVisibility) -> Result<(), Diagnostic> {
+    let text = if secrets == SecretVisibility::Masked {
         mask_url_passwords(text)
     } else {
         text.into()

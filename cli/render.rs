@@ -1,7 +1,7 @@
 //! `fleet-twin render`. Doc comments on the arguments are the help text.
 
 use clap::Args;
-use fleet_twin_explain::inspect::Settled;
+use fleet_twin_explain::inspect::SettledFleet;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_timeline::judge::Verdict;
 
@@ -27,7 +27,7 @@ pub fn render(arguments: &Arguments) -> Result<Verdict, Diagnostic> {
         input,
     } = arguments;
     let scenario = input.scenario_with_cluster(cluster, labels)?;
-    let (text, caveats, verdict) = Settled::new(scenario, input.secrets())?.render(cluster)?;
+    let (text, caveats, verdict) = SettledFleet::new(scenario, input.secrets())?.render(cluster)?;
     output::warn(&caveats);
     output::print_with(&text, input.secrets())?;
     Ok(verdict)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use fleet_twin_input::scenario::Scenario;
-use fleet_twin_model::api::Secrets;
+use fleet_twin_model::api::SecretVisibility;
 use fleet_twin_model::{Diagnostic, Duration};
 use fleet_twin_real::cluster::{Bindings, Target};
 use fleet_twin_real::sveltos::{
@@ -94,7 +94,7 @@ pub fn snapshot(arguments: SnapshotArguments) -> Result<(), RunError> {
     let written = match &arguments.output {
         Some(path) => Snapshot::save(&text, path).map_err(unwritable(path)),
         // A snapshot is input for a plan, where a masked URL would read as an edit.
-        None => output::print_with(&text, Secrets::Shown),
+        None => output::print_with(&text, SecretVisibility::Shown),
     };
     written.map_err(RunError::Input)?;
     output::diagnose("exported", &Diagnostic::new(snapshot.count_by_kind()));

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fleet_twin_model::World;
+use fleet_twin_model::InputCompleteness;
 use fleet_twin_model::api::{ObjectKey, Profile, items, kinds};
 use fleet_twin_model::event::UnknownKind;
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ pub(crate) fn may_read<'a>(key: &ObjectKey, mut roles: impl Iterator<Item = &'a 
 /// controller needs the extra role, which grants everything unless the input defines it.
 pub(crate) fn authorize_local(
     management: &ManagementCluster,
-    world: World,
+    completeness: InputCompleteness,
     profile: &Profile,
     verbs: &[&str],
     key: &ObjectKey,
@@ -56,7 +56,7 @@ pub(crate) fn authorize_local(
     let Some(verb) = verbs.iter().find(|verb| !is_allowed(verb)) else {
         return Ok(());
     };
-    if world == World::Open && roles.is_empty() {
+    if completeness == InputCompleteness::Partial && roles.is_empty() {
         let (namespace, name) = account;
         return Err(Failure::unknown(
             UnknownKind::InputMissing,

@@ -7,7 +7,7 @@ use fleet_twin_model::api::{
 };
 use fleet_twin_model::event::{StallKind, UnknownKind};
 use fleet_twin_model::status_message::StatusMessage;
-use fleet_twin_model::{Digest, Name, Purpose, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Name, Time};
 use fleet_twin_script::{Cel, Error, ErrorKind, Host, Input, Output};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
@@ -131,7 +131,7 @@ impl ScriptRunner {
     ) -> Result<T, Failure> {
         let code = Digest::of(&script.text);
         self.runaways.check(code)?;
-        let seed = runtime.draw_now(Purpose::Script, code);
+        let seed = runtime.draw_now(DrawPurpose::Script, code);
         let output = with_host(runtime.now(), seed, |host| {
             fleet_twin_script::lua_evaluate(&script.text, input, host)
         });
@@ -157,7 +157,7 @@ impl ScriptRunner {
         }
         let code = Digest::of(&check.script);
         self.runaways.check(code)?;
-        let seed = runtime.draw_now(Purpose::Script, salt);
+        let seed = runtime.draw_now(DrawPurpose::Script, salt);
         let run = |object: Option<&Value>| {
             with_host(runtime.now(), seed, |host| {
                 fleet_twin_script::lua_health(&check.script, object, host)

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use fleet_twin_files::Files;
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_lint::{Format, Input, Lint};
-use fleet_twin_model::api::Secrets;
+use fleet_twin_model::api::SecretVisibility;
 use fleet_twin_run::Run;
 use fleet_twin_template::{Context, Functions, Template};
 use proptest::prelude::*;
@@ -204,7 +204,8 @@ fn manifests() {
             };
             let mut run = Run::new(&scenario);
             run.play();
-            run.write_state(io::sink(), Secrets::Masked).unwrap();
+            run.write_state(io::sink(), SecretVisibility::Masked)
+                .unwrap();
             drop(run);
             let report = Lint::new(&[Input::scenario(scenario)], &[]).render(Format::Sarif);
             assert_eq!(

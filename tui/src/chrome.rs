@@ -1,7 +1,7 @@
 //! The parts around every view: the tabs, the clock with its scrub bar, and the bottom line.
 
 use fleet_twin_model::Time;
-use fleet_twin_model::event::Settlement;
+use fleet_twin_model::event::SettleOutcome;
 use fleet_twin_timeline::judge::Verdict;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -15,9 +15,9 @@ use crate::theme::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, SELECTED, STRONG
 
 pub(crate) fn tabs(frame: &mut Frame<'_>, area: Rect, shown: View, player: &Player<'_>) {
     let worst = player
-        .standings()
+        .check_results()
         .iter()
-        .map(|standing| standing.verdict)
+        .map(|check_result| check_result.verdict)
         .max();
     let tabs = View::ALL.into_iter().zip(1..).map(|(view, number)| {
         let (glyph, _, style) = match worst {
@@ -116,10 +116,10 @@ fn step(player: &Player<'_>) -> Vec<Span<'static>> {
         && player.is_at_the_end()
     {
         spans.push(match outcome {
-            Settlement::Converged => span("  converged", GOOD),
-            Settlement::Blocked => span("  blocked", BAD),
-            Settlement::Flapping => span("  flapping", BAD),
-            Settlement::TimedOut => span("  timed out", BAD),
+            SettleOutcome::Converged => span("  converged", GOOD),
+            SettleOutcome::Blocked => span("  blocked", BAD),
+            SettleOutcome::Flapping => span("  flapping", BAD),
+            SettleOutcome::TimedOut => span("  timed out", BAD),
         });
     }
     spans.push(span(title, PLAIN));

@@ -11,7 +11,7 @@ use fleet_twin_explain::Scene;
 use fleet_twin_model::event::{ClusterId, Event};
 use fleet_twin_model::{Diagnostic, Duration, Time};
 use fleet_twin_timeline::feed::{Feed, FeedInfo, Position, Steering};
-use fleet_twin_timeline::judge::{Standing, Verdict};
+use fleet_twin_timeline::judge::{CheckResult, Verdict};
 
 use crate::playback::{Failure, Recording};
 
@@ -59,8 +59,8 @@ pub(crate) struct Player<'f> {
     pub is_exhausted: bool,
     /// The error that broke the feed or the recording.
     pub problem: Option<Diagnostic>,
-    standings: Vec<Standing>,
-    /// The position in the timeline, and the real time, at which `standings` were last taken from the feed.
+    check_results: Vec<CheckResult>,
+    /// The position in the timeline, and the real time, at which `check_results` were last taken from the feed.
     judged_position: Position,
     judged_at: Instant,
 }
@@ -86,7 +86,7 @@ impl<'f> Player<'f> {
             is_behind: false,
             is_exhausted: false,
             problem: None,
-            standings: Vec::new(),
+            check_results: Vec::new(),
             judged_position: 0,
             judged_at: Instant::now(),
         })
@@ -113,7 +113,7 @@ impl<'f> Player<'f> {
 
     /// The reason why the state of real clusters is out of date, if it is.
     pub fn stale_reason(&self) -> Option<&str> {
-        self.feed.trouble()
+        self.feed.stale_reason()
     }
 
     pub fn select(&mut self, cluster: Option<ClusterId>) {
@@ -133,21 +133,21 @@ impl<'f> Player<'f> {
     }
 
     /// The verdicts as they stood at the clock's time.
-    pub fn standings(&self) -> Vec<Standing> {
-        self.standings
+    pub fn check_results(&self) -> Vec<CheckResult> {
+        self.check_results
             .iter()
-            .filter_map(|standing| standing.as_of(self.clock))
+            .filter_map(|check_result| check_result.as_of(self.clock))
             .collect()
     }
 
     /// The times at which a check failed.
     fn failed_checks(&self) -> impl Iterator<Item = Failure> {
         let failed = self
-            .standings
+            .check_results
             .iter()
-            .filter(|standing| standing.verdict == Verdict::Failed);
-        failed.map(|standing| Failure {
-            at: standing.at,
+            .filter(|check_result| check_result.verdict == Verdict::Failed);
+        failed.map(|check_result| Failure {
+            at: check_result.at,
             cluster: None,
         })
     }
@@ -399,7 +399,7 @@ impl<'f> Player<'f> {
         // Judging walks the fleet, so it waits for as many events as there are clusters.
         let head = self.recording.head();
         if self.is_exhausted {
-            self.standings = self.feed.standings();
+            self.check_results = self.feed.check_results();
         } else if head.position - self.judged_position >= head.id_count() {
             self.refresh_standings();
         }
@@ -416,7 +416,7 @@ impl<'f> Player<'f> {
     fn refresh_standings(&mut self) {
         let position = self.recording.head().position;
         if position != self.judged_position {
-            self.standings = self.feed.standings();
+            self.check_results = self.feed.check_results();
             self.judged_position = position;
             self.judged_at = Instant::now();
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Manifest, ObjectKey, SourceRef};
 use crate::event::{ClusterId, ClusterRef, Event, FaultKind};
-use crate::job::{Job, JobId, JobResult, Operation, Upcoming};
+use crate::job::{Job, JobId, JobResult, NextJobs, Operation};
 use crate::{ClusterTopology, Diagnostic, Duration, Name, Time};
 
 /// How long things take in simulated clusters. Each use varies by up to a quarter.
@@ -60,7 +60,7 @@ pub struct FaultSpec {
 /// What a backend tells the run.
 pub enum Report {
     /// Something happened in a cluster.
-    Saw(Event),
+    Observed(Event),
     /// A job has ended.
     Finished(JobId, JobResult),
 }
@@ -110,7 +110,7 @@ pub trait Backend {
     fn advance(&mut self, now: Time);
 
     /// A hint at the clusters that the next jobs are for.
-    fn prefetch(&self, _: Upcoming) {}
+    fn prefetch(&self, _: NextJobs) {}
 
     /// Moves the new reports to the end of `reports`.
     fn take_reports(&mut self, reports: &mut Vec<Report>);

@@ -35,9 +35,9 @@ pub enum DiagnosticKind {
     /// A second definition of an object.
     Duplicate,
     /// A front end's add-on that will not work as the CNI that it seems to be.
-    UnfitCni,
+    UnusableCni,
     /// A kustomization that cannot be built. Any file of its folder may be at fault.
-    Unbuildable,
+    KustomizeBuildFailed,
     /// A Flux Kustomization that may lead to the profiles that the input lacks.
     FluxNotFollowed,
     /// Anything else.
@@ -98,11 +98,8 @@ impl Diagnostic {
 
     /// Sets the kind of problem.
     #[must_use]
-    pub fn about(self, concern: DiagnosticKind) -> Self {
-        Self {
-            kind: concern,
-            ..self
-        }
+    pub fn about(self, kind: DiagnosticKind) -> Self {
+        Self { kind: kind, ..self }
     }
 
     /// Suggests the candidate of which `given` is probably a misspelling, or else lists the candidates.
@@ -148,7 +145,7 @@ impl Diagnostic {
 
     /// Rewords a cause that serde wrote, and derives the help from it.
     #[must_use]
-    pub fn reworded(self) -> Self {
+    pub fn reword_serde_error(self) -> Self {
         let cause = self.cause.clone();
         let quoted: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
         for (serde_words, our_words) in [
@@ -213,7 +210,7 @@ mod tests {
     )]
     #[case("missing field `name`", "missing field `name`", "add `name`")]
     fn serde_errors_get_a_suggestion(#[case] raw: &str, #[case] cause: &str, #[case] help: &str) {
-        let problem = Diagnostic::new(raw).reworded();
+        let problem = Diagnostic::new(raw).reword_serde_error();
         assert_eq!(
             (problem.cause.as_str(), problem.help.as_deref()),
             (cause, Some(help))

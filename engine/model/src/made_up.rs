@@ -35,7 +35,7 @@ pub fn stand_in<'a>(
     objects: impl Iterator<Item = &'a Arc<ObjectKey>> + Clone,
 ) -> Arc<Manifest> {
     let choice = &profile.choice;
-    let labels = choice.selector.witness();
+    let labels = choice.selector.minimal_labels();
     let named = choice.named.iter().find(|key| !key.name.is_empty());
     let key = match (&labels, named) {
         (None, Some(named)) => named.clone(),
@@ -43,7 +43,7 @@ pub fn stand_in<'a>(
             let referenced = profile
                 .content_references()
                 .iter()
-                .filter(|reference| reference.follows_the_cluster())
+                .filter(|reference| reference.uses_cluster_namespace())
                 .find_map(|reference| objects.clone().find(|key| reference.may_name(key)))
                 .filter(|key| choice.sees(key));
             let namespace = referenced.map_or(&profile.key.namespace, |key| &key.namespace);
@@ -79,7 +79,7 @@ pub fn clusters<'a>(
     for ((key, _), selectors) in &versions {
         let namespace = namespace_or_default(&key.namespace);
         for own in selectors {
-            let Some(labels) = own.witness() else {
+            let Some(labels) = own.minimal_labels() else {
                 continue;
             };
             for other in selectors {
@@ -116,21 +116,23 @@ pub fn overlaps(
                 (ours, theirs) if ours == theirs => ours,
                 _ => continue,
             };
-            let Some(labels) = own.and(other).witness() else {
+            let Some(labels) = own.and(other).minimal_labels() else {
                 continue;
             };
-            let is_already_covered =
-                namespace == "default" && own.witness().is_some_and(|alone| other.matches(&alone));
+            let is_already_covered = namespace == "default"
+                && own
+                    .minimal_labels()
+                    .is_some_and(|alone| other.matches(&alone));
             if !is_already_covered {
                 wanted.insert((Name::from(namespace), labels));
             }
             let combined = narrowest.and(other);
-            if combined.witness().is_some() {
+            if combined.minimal_labels().is_some() {
                 narrowest = combined;
             }
         }
-        if let Some(labels) = narrowest.witness()
-            && own.witness().as_ref() != Some(&labels)
+        if let Some(labels) = narrowest.minimal_labels()
+            && own.minimal_labels().as_ref() != Some(&labels)
         {
             wanted.insert((namespace_or_default(&own_namespace), labels));
         }
@@ -140,14 +142,14 @@ pub fn overlaps(
 
 /// Clusters that show more of the `touched` objects than one cluster for each selector does: one for each value
 /// that a selector lists, and for a set as many as it may choose.
-pub fn more_of_each(
+pub fn extra_clusters(
     touched: &[&Arc<Manifest>],
     is_taken: impl Fn(&ObjectKey) -> bool,
 ) -> Vec<Arc<Manifest>> {
     let mut wanted = Wanted::new();
     for object in touched {
         let selector = written::cluster_selector(object);
-        let Some(first) = selector.witness() else {
+        let Some(first) = selector.minimal_labels() else {
             continue;
         };
         let namespace = namespace_or_default(&object.key().namespace);

@@ -7,9 +7,9 @@
 use std::fmt;
 
 use crate::Name;
-use crate::api::{ClusterChoice, Labels, ObjectKey, Profile, Selector};
+use crate::api::{ClusterSelection, Labels, ObjectKey, Profile, Selector};
 
-impl ClusterChoice {
+impl ClusterSelection {
     /// Whether `clusterRefs` name the cluster.
     pub fn names(&self, cluster: &ObjectKey) -> bool {
         self.named.binary_search(cluster).is_ok()

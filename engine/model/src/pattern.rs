@@ -1,7 +1,7 @@
 //! Names in which `*` stands for any text, and what can be said of a template without rendering it.
 
 /// Whether `text` is one of the names that `pattern` stands for.
-pub fn fits(pattern: &str, text: &str) -> bool {
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };
@@ -22,7 +22,7 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// A pattern for every text that the template may render as. One `*` spans its first to its last action.
-pub fn of_template(template: &str) -> String {
+pub fn glob_of_template(template: &str) -> String {
     match template.split_once("{{").zip(template.rsplit_once("}}")) {
         Some(((start, _), (_, end))) => format!("{}*{}", start.trim_end(), end.trim_start()),
         None => template.to_owned(),
@@ -49,8 +49,11 @@ mod tests {
     fn a_star_or_a_template_stands_for_any_text(
         #[case] name: &str,
         #[case] text: &str,
-        #[case] fits: bool,
+        #[case] glob_matches: bool,
     ) {
-        assert_eq!(super::fits(&super::of_template(name), text), fits);
+        assert_eq!(
+            super::glob_matches(&super::glob_of_template(name), text),
+            glob_matches
+        );
     }
 }

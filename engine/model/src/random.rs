@@ -10,11 +10,11 @@ pub struct Seed(pub u64);
 
 /// The decision that a random draw is for. A new variant goes last, since its position is part of every draw.
 #[derive(Debug, Clone, Copy)]
-pub enum Purpose {
+pub enum DrawPurpose {
     TieBreak,
     Delivery,
     Reconcile,
-    EditPace,
+    EditBatching,
     WorkerPhase,
     Backoff,
     RolloutOrder,
@@ -36,25 +36,25 @@ impl Default for Seed {
 impl Seed {
     /// The `counter`th draw for `purpose` about `entity`.
     #[inline]
-    pub fn draw(self, purpose: Purpose, entity: Digest, counter: u64) -> u64 {
-        self.dice(purpose, entity).draw(counter)
+    pub fn draw(self, purpose: DrawPurpose, entity: Digest, counter: u64) -> u64 {
+        self.random_stream(purpose, entity).draw(counter)
     }
 
     /// The `counter`th draw as a duration within `range`, both ends included.
     #[inline]
     pub fn between(
         self,
-        purpose: Purpose,
+        purpose: DrawPurpose,
         entity: Digest,
         counter: u64,
         range: (Duration, Duration),
     ) -> Duration {
-        self.dice(purpose, entity).between(counter, range)
+        self.random_stream(purpose, entity).between(counter, range)
     }
 
     /// All the draws for `purpose` about `entity`.
     #[inline]
-    pub fn dice(self, purpose: Purpose, entity: Digest) -> RandomStream {
+    pub fn random_stream(self, purpose: DrawPurpose, entity: Digest) -> RandomStream {
         let state = split_mix(self.0);
         let state = split_mix(state ^ purpose as u64);
         RandomStream(split_mix(state ^ entity.0))
@@ -100,7 +100,7 @@ mod tests {
     fn a_draw_is_the_same_in_every_build() {
         let entity = Digest::of(&("default/edge-1", vec![Some(7_u32)]));
         assert_eq!(
-            Seed(1).draw(Purpose::Fault, entity, 2),
+            Seed(1).draw(DrawPurpose::Fault, entity, 2),
             13_940_657_825_235_382_959
         );
     }

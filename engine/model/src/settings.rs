@@ -102,12 +102,12 @@ impl<'de> Deserialize<'de> for SveltosVersion {
 
 /// Whether the input is complete, which decides what the absence of a referenced object means.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum World {
+pub enum InputCompleteness {
     /// The input is everything there is, so the reference fails as in Sveltos.
     #[default]
-    Closed,
+    Complete,
     /// The input is a part of what there is, so the content is unknown.
-    Open,
+    Partial,
 }
 
 /// How the controllers find their work. Both ways give the same timeline.
@@ -131,7 +131,7 @@ pub struct Settings {
     pub workers: NonZeroU16,
     /// How many calls a second the add-on controller makes to the management cluster, for each kind.
     pub kube_api_qps: NonZeroU16,
-    pub world: World,
+    pub completeness: InputCompleteness,
     pub strategy: Strategy,
     /// Whether something outside the management cluster, such as a check, reads the clusters' version label.
     pub reads_version_label: bool,
@@ -144,7 +144,7 @@ impl Default for Settings {
             seed: Seed::default(),
             workers: const { NonZeroU16::new(20).expect("20 is not zero") },
             kube_api_qps: const { NonZeroU16::new(20).expect("20 is not zero") },
-            world: World::default(),
+            completeness: InputCompleteness::default(),
             strategy: Strategy::default(),
             reads_version_label: false,
         }

@@ -103,7 +103,7 @@ impl StallKind {
     }
 
     /// Whether a summary waits for another summary.
-    pub fn awaits_other(self) -> bool {
+    pub fn waits_for_other_summary(self) -> bool {
         matches!(
             self,
             Self::PrerequisiteMissing

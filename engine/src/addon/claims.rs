@@ -282,7 +282,7 @@ impl Claimant<'_> {
         for &other in self.claims.claimants(self.cluster, release) {
             let own = &self.summaries[self.id].spec;
             let challenger = &self.summaries[other].spec;
-            if challenger.spec.tier() < own.spec.tier() && !own.succeeds(&challenger.key) {
+            if challenger.spec.tier() < own.spec.tier() && !own.transitions_from(&challenger.key) {
                 let requested = self
                     .summaries
                     .request_redeploy(self.runtime, other, Feature::Helm);
@@ -327,5 +327,5 @@ fn leave(queue: &mut Queue, id: SummaryId) {
 }
 
 fn outranks(claimant: &Profile, owner: &Profile) -> bool {
-    claimant.spec.tier() < owner.spec.tier() || claimant.succeeds(&owner.key)
+    claimant.spec.tier() < owner.spec.tier() || claimant.transitions_from(&owner.key)
 }

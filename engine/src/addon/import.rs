@@ -9,7 +9,7 @@ use fleet_twin_model::api::{
 };
 use fleet_twin_model::event::{ClusterId, FeatureStatus, Stall, StallKind, Unknown, UnknownKind};
 use fleet_twin_model::job::{ApplyRequest, Operation, ReleaseRequest};
-use fleet_twin_model::status_message::keeper_in;
+use fleet_twin_model::status_message::managing_summary_in;
 use fleet_twin_model::{Diagnostic, Digest};
 use serde_json::{Value, json};
 
@@ -238,7 +238,8 @@ impl Importer<'_> {
         is_provisioned: bool,
     ) {
         let conflict = exported.and_then(|release| release.conflict);
-        let manager = conflict.map(|message| keeper_in(message).unwrap_or_default().into());
+        let manager =
+            conflict.map(|message| managing_summary_in(message).unwrap_or_default().into());
         let mut entry = ReleaseEntry::new(chart.release.clone(), manager);
         let recorded_version = exported
             .and_then(|release| release.chart)

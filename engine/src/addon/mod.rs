@@ -35,9 +35,9 @@ mod workers;
 
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, ObjectKey, Secrets, Set};
+use fleet_twin_model::api::{Manifest, ObjectKey, SecretVisibility, Set};
 use fleet_twin_model::event::{Change, ClusterId};
-use fleet_twin_model::job::{Operation, Upcoming};
+use fleet_twin_model::job::{NextJobs, Operation};
 use fleet_twin_model::{Diagnostic, Settings, Time};
 
 use self::claims::ReleaseClaims;
@@ -82,7 +82,7 @@ pub(crate) struct AddonController {
     drift: DriftDetector,
     retries: RetryTracker,
     /// The clusters at the head of the workers' queue, until the driver takes them.
-    upcoming: Option<Upcoming>,
+    upcoming: Option<NextJobs>,
 }
 
 /// Watch events and observations.
@@ -172,7 +172,7 @@ impl AddonController {
     }
 
     /// Whether changes of pods and nodes can matter to a retry.
-    pub fn follows_churn(&self) -> bool {
+    pub fn watches_pods_and_nodes(&self) -> bool {
         self.retries.any_job_has_failed() || self.retries.has_background_retries()
     }
 
@@ -375,7 +375,7 @@ impl AddonController {
         started
     }
 
-    pub fn take_upcoming(&mut self) -> Option<Upcoming> {
+    pub fn take_upcoming(&mut self) -> Option<NextJobs> {
         self.upcoming.take()
     }
 
@@ -520,7 +520,7 @@ impl AddonController {
         }
     }
 
-    pub fn exporter<'a>(&'a self, runtime: &'a Runtime, secrets: Secrets) -> Exporter<'a> {
+    pub fn exporter<'a>(&'a self, runtime: &'a Runtime, secrets: SecretVisibility) -> Exporter<'a> {
         Exporter {
             runtime,
             secrets,

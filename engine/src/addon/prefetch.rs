@@ -1,6 +1,6 @@
 //! Asks the processor early for the memory of the summaries that are next in a queue.
 
-use fleet_twin_model::job::Upcoming;
+use fleet_twin_model::job::NextJobs;
 use fleet_twin_model::prefetch::prefetch;
 
 use super::claims::ReleaseClaims;
@@ -17,7 +17,7 @@ pub(super) fn summaries(
     claims: &ReleaseClaims,
     retries: &RetryTracker,
     ahead: impl Fn(usize) -> Option<SummaryId>,
-) -> Option<Upcoming> {
+) -> Option<NextJobs> {
     summaries.prefetch_address(ahead(3)?);
     prefetch(summaries.get(ahead(2)?)?);
     let then = summaries.get(ahead(1)?)?.cluster;
@@ -32,5 +32,5 @@ pub(super) fn summaries(
         prefetch(&**object);
     }
     claims.prefetch_queues(next);
-    Some(Upcoming { next, then })
+    Some(NextJobs { next, then })
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{ClusterType, ObjectKey, Profile, Set, kinds};
 use fleet_twin_model::event::ClusterId;
-use fleet_twin_model::{Digest, Duration, Name, Purpose, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Name, Time};
 use serde_json::{Value, json};
 
 use crate::management::ManagementCluster;
@@ -236,7 +236,7 @@ impl SetState {
             let position_in_refs =
                 (!by_selector).then(|| set.refs.iter().position(|key| *key == cluster.key));
             let seed = runtime.settings().seed;
-            let draw = seed.draw(Purpose::SetOrder, self.timer.salt, cluster.salt.0);
+            let draw = seed.draw(DrawPurpose::SetOrder, self.timer.salt, cluster.salt.0);
             (
                 position_in_refs,
                 cluster.cluster_type() != ClusterType::Capi,

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::job::JobId;
-use fleet_twin_model::{Digest, Duration, Purpose, Settings, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Settings, Time};
 use smallvec::SmallVec;
 
 use super::retries::{ClusterVersion, RetryTracker};
@@ -73,7 +73,8 @@ impl WorkerPool {
         let count = settings.workers.get();
         let phase = |worker: u16| {
             let seed = settings.seed;
-            seed.draw(Purpose::WorkerPhase, Digest::default(), worker.into()) % IDLE_PERIOD_MILLIS
+            seed.draw(DrawPurpose::WorkerPhase, Digest::default(), worker.into())
+                % IDLE_PERIOD_MILLIS
         };
         Self {
             queue: VecDeque::new(),

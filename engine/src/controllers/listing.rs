@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{ObjectKey, ResourceSelector, Script, kinds};
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
-use fleet_twin_model::job::{Gap, JobError, Operation, Reply};
+use fleet_twin_model::job::{JobError, ListingGap, Operation, Reply};
 use serde_json::Value;
 
 use super::Task;
@@ -18,7 +18,7 @@ use crate::server_fields;
 pub(super) struct Listing {
     pub objects: Vec<Value>,
     /// The ways in which the listing falls short of a real cluster's.
-    pub gaps: Vec<(Gap, Unknown)>,
+    pub gaps: Vec<(ListingGap, Unknown)>,
 }
 
 /// The listings for several selectors, by group, kind and namespace.
@@ -31,7 +31,7 @@ fn listing_key(selector: &ResourceSelector) -> (Name, Name, Name) {
 }
 
 impl Listing {
-    pub fn gap(&self, wanted: Gap) -> Option<&Unknown> {
+    pub fn gap(&self, wanted: ListingGap) -> Option<&Unknown> {
         self.gaps
             .iter()
             .find(|(gap, _)| *gap == wanted)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fleet_twin_model::api::ObjectKey;
 use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind};
-use fleet_twin_model::{Digest, Name, Time, World};
+use fleet_twin_model::{Digest, InputCompleteness, Name, Time};
 
 use super::ControllerTimer;
 use super::task::{SpawnedTask, Task};
@@ -65,7 +65,7 @@ impl Manager<'_> {
 
     /// Whether objects may exist that the input does not hold.
     pub fn is_input_partial(&self) -> bool {
-        self.runtime.settings().world == World::Open
+        self.runtime.settings().completeness == InputCompleteness::Partial
     }
 
     /// Sets a timer, unless it is set for an earlier time already. It outlasts a restart.

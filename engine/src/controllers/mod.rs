@@ -25,8 +25,8 @@ mod trigger;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    Automation, ClusterType, Feature, Hidden, LiveObject, Manifest, ObjectKey, Resource, Secrets,
-    Source, SourceKind, Tenant,
+    Automation, ClusterType, Feature, Hidden, LiveObject, Manifest, ObjectKey, Resource,
+    SecretVisibility, Source, SourceKind, Tenant,
 };
 use fleet_twin_model::event::{Change, ClusterId, Unknown};
 use fleet_twin_model::job::JobError;
@@ -80,7 +80,7 @@ impl Controllers {
 
     /// Whether [`observe`](Self::observe) has any use for a change of a pod or a node.
     #[inline]
-    pub fn follows_churn(&self) -> bool {
+    pub fn watches_pods_and_nodes(&self) -> bool {
         !(self.agents.is_empty() && self.reloaders.is_empty() && self.probes.is_empty())
     }
 
@@ -269,7 +269,7 @@ impl Controllers {
     }
 
     /// Visits the objects that only the controllers hold.
-    pub fn export_derived_objects(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    pub fn export_derived_objects(&self, secrets: SecretVisibility, visit: &mut dyn FnMut(Value)) {
         for report in self.agents.published_reports() {
             visit(report.to_json(secrets));
         }

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{ClusterType, Manifest, ObjectKey, Resource, Secrets, kinds};
+use fleet_twin_model::api::{ClusterType, Manifest, ObjectKey, Resource, SecretVisibility, kinds};
 use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_model::job::Operation;
 use fleet_twin_model::{Diagnostic, Settings, Time};
@@ -153,7 +153,7 @@ impl Components {
             .on_pass_ended(&mut self.runtime, &mut self.flapping, worker, outcome);
     }
 
-    pub fn export(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    pub fn export(&self, secrets: SecretVisibility, visit: &mut dyn FnMut(Value)) {
         let exporter = self.addon.exporter(&self.runtime, secrets);
         for stored in self.management.iter() {
             let mut object = exporter.stored_object(stored);

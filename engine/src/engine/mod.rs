@@ -8,9 +8,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use fleet_twin_model::api::{Manifest, ObjectKey, Secrets};
+use fleet_twin_model::api::{Manifest, ObjectKey, SecretVisibility};
 use fleet_twin_model::event::{ClusterId, ClusterRef, Event};
-use fleet_twin_model::job::{Job, JobId, JobResult, Operation, Upcoming};
+use fleet_twin_model::job::{Job, JobId, JobResult, NextJobs, Operation};
 use fleet_twin_model::{Diagnostic, Duration, Name, Settings, Time};
 use serde_json::Value;
 
@@ -143,7 +143,7 @@ impl Engine {
     #[inline]
     pub fn observe(&mut self, event: &Event) {
         if let Some(cluster) = &event.cluster
-            && (!event.change.is_churn() || self.follows_churn())
+            && (!event.change.is_pod_or_node_event() || self.watches_pods_and_nodes())
         {
             self.components
                 .borrow_mut()
@@ -153,18 +153,18 @@ impl Engine {
 
     /// Whether any controller has a use for the changes of pods and nodes.
     #[inline]
-    fn follows_churn(&self) -> bool {
+    fn watches_pods_and_nodes(&self) -> bool {
         let Components {
             addon, controllers, ..
         } = &*self.components.borrow();
-        addon.follows_churn()
-            || controllers.follows_churn()
+        addon.watches_pods_and_nodes()
+            || controllers.watches_pods_and_nodes()
             || controllers.next_recurring_work().is_some()
     }
 
     /// The clusters whose jobs come next, if that has changed since the last call.
     #[inline]
-    pub fn take_upcoming(&mut self) -> Option<Upcoming> {
+    pub fn take_upcoming(&mut self) -> Option<NextJobs> {
         self.components.borrow_mut().addon.take_upcoming()
     }
 
@@ -279,7 +279,7 @@ impl Engine {
     }
 
     /// Calls `visit` with each object of the management cluster, shaped as Sveltos stores it.
-    pub fn export(&self, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    pub fn export(&self, secrets: SecretVisibility, visit: &mut dyn FnMut(Value)) {
         self.components.borrow().export(secrets, visit);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use fleet_twin_model::api::{ClusterType, ObjectKey};
-use fleet_twin_model::{Digest, Duration, Name, Purpose, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Name, Time};
 
 use crate::runtime::{Runtime, Timer};
 
@@ -51,12 +51,19 @@ impl WatchQueue {
     fn arrival_time(&self, runtime: &Runtime, key: &Arc<ObjectKey>) -> Time {
         let now = runtime.now();
         let seed = runtime.settings().seed;
-        let draw = |range| seed.between(Purpose::Delivery, Digest::of(key), now.as_millis(), range);
+        let draw = |range| {
+            seed.between(
+                DrawPurpose::Delivery,
+                Digest::of(key),
+                now.as_millis(),
+                range,
+            )
+        };
         let Some(previous) = self.last_arrival() else {
             return now + draw(WATCH_LATENCY);
         };
         // On half of the seeds the controllers see a batch of cluster edits one by one.
-        let one_by_one = seed.draw(Purpose::EditPace, Digest::default(), 0) % 2 == 1;
+        let one_by_one = seed.draw(DrawPurpose::EditBatching, Digest::default(), 0) % 2 == 1;
         let gap = match ClusterType::of(key) {
             Some(_) if one_by_one => draw(CLUSTER_EDIT_GAP),
             Some(_) => Duration::ZERO,

@@ -59,13 +59,13 @@ impl Renderer<'_> {
             .as_ref()
             .unwrap_or(&Value::Null);
         let signature = signature_of(entry);
-        let names_secrets = !config["credentials"].is_null() || !config["ca"].is_null();
+        let has_secret_refs = !config["credentials"].is_null() || !config["ca"].is_null();
         let provenance = match signature {
             Some(Signature::Provenance) => entry.provenance_verification.as_ref(),
             _ => None,
         };
         let mut secrets = None;
-        if names_secrets || provenance.is_some() {
+        if has_secret_refs || provenance.is_some() {
             // A Profile is confined to its namespace, but for its keyring.
             let namespace = &profile.key.namespace;
             let config_origin = origin.key("registryCredentialsConfig");
@@ -88,7 +88,7 @@ impl Renderer<'_> {
         Registry {
             plain_http: config["plainHTTP"] == true,
             insecure_skip_tls_verify: config["insecureSkipTLSVerify"] == true,
-            names_secrets,
+            has_secret_refs,
             signature,
             secrets,
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{Hidden, LiveObject, Manifest, ObjectKey};
 use fleet_twin_model::event::{ClusterId, Unknown};
-use fleet_twin_model::{Digest, Purpose, Time, World};
+use fleet_twin_model::{Digest, DrawPurpose, InputCompleteness, Time};
 use fleet_twin_template::ErrorKind;
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ use crate::runtime::Runtime;
 pub(crate) struct Renderer<'a> {
     cache: &'a InformerCache,
     pub(super) render_cache: &'a mut RenderCache,
-    world: World,
+    completeness: InputCompleteness,
     pub(super) cluster: &'a ObjectKey,
     pub(super) cluster_object: &'a Value,
     /// Whether the real cluster may have a status and other fields that the input lacks.
@@ -66,19 +66,19 @@ impl<'a> Renderer<'a> {
         salt: Digest,
     ) -> Self {
         let entry = &runtime.clusters[cluster];
-        let world = runtime.settings().world;
+        let completeness = runtime.settings().completeness;
         Self {
             cache,
             render_cache,
-            world,
-            lacks_runtime_fields: world == World::Open,
+            completeness,
+            lacks_runtime_fields: completeness == InputCompleteness::Partial,
             cluster: &entry.key,
             cluster_object: entry
                 .cached
                 .as_ref()
                 .map_or(&Value::Null, |cluster| cluster.manifest.body()),
             now: runtime.now(),
-            seed: runtime.draw_now(Purpose::Script, salt),
+            seed: runtime.draw_now(DrawPurpose::Script, salt),
             resources: Arc::default(),
             spec_hidden: Hidden::default(),
             reads: BTreeSet::new(),
@@ -97,7 +97,7 @@ impl<'a> Renderer<'a> {
         Self {
             cache,
             render_cache,
-            world: World::Open,
+            completeness: InputCompleteness::Partial,
             // The caller tells such failures from mistakes.
             lacks_runtime_fields: false,
             cluster: cluster.key(),
@@ -140,6 +140,6 @@ impl<'a> Renderer<'a> {
 
     /// Whether an object that the cache lacks may be in the real management cluster all the same.
     pub(super) fn may_exist_elsewhere(&self, key: &ObjectKey) -> bool {
-        self.world == World::Open && !self.cache.accounts_for(key)
+        self.completeness == InputCompleteness::Partial && !self.cache.accounts_for(key)
     }
 }

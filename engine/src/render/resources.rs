@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_model::Name;
 use fleet_twin_model::api::keys::LAST_APPLIED;
 use fleet_twin_model::api::{
-    LiveObject, ObjectKey, Profile, PublicWords, Secrets, TemplateResourceRef, kinds, scramble,
-    scramble_data,
+    LiveObject, ObjectKey, Profile, PublicWords, SecretVisibility, TemplateResourceRef, kinds,
+    scramble, scramble_data,
 };
 use fleet_twin_model::event::Unknown;
 use fleet_twin_model::status_message::StatusMessage;
@@ -114,7 +114,8 @@ impl Renderer<'_> {
                     resources.unknown.push((identifier.clone(), unknown));
                 }
             }
-            resources.json[&**identifier] = watched_fields(object.to_json(Secrets::Shown), entry);
+            resources.json[&**identifier] =
+                watched_fields(object.to_json(SecretVisibility::Shown), entry);
         }
         // Only a template that reads a Secret, or that holds Secret data itself, is rendered a second time.
         if !decoys.is_empty() || !profile.hidden.is_empty() {
@@ -150,9 +151,10 @@ impl Renderer<'_> {
 /// The object with other data in place of what is secret. A Secret's data is still base64.
 fn decoy_of(object: &LiveObject) -> Value {
     let manifest = &object.manifest;
-    let mut decoy = manifest
-        .hidden()
-        .decoy(&object.to_json(Secrets::Shown), &PublicWords::default());
+    let mut decoy = manifest.hidden().decoy(
+        &object.to_json(SecretVisibility::Shown),
+        &PublicWords::default(),
+    );
     if !manifest.key().is_secret() {
         return decoy;
     }

@@ -3,7 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Cluster, ClusterChoice, ClusterType, ObjectKey};
+use fleet_twin_model::api::{Cluster, ClusterSelection, ClusterType, ObjectKey};
 use fleet_twin_model::event::{ClusterId, ClusterRef};
 use fleet_twin_model::{Digest, Name};
 use serde_json::{Value, json};
@@ -142,7 +142,7 @@ impl ClusterEntry {
     }
 
     /// Whether `choice` names the cluster or selects it. A selector sees only ready clusters.
-    pub fn matches(&self, choice: &ClusterChoice) -> bool {
+    pub fn matches(&self, choice: &ClusterSelection) -> bool {
         match &self.cached {
             Some(cluster) if cluster.ready && !self.deleting => {
                 choice.matches(&self.key, &cluster.labels)

@@ -58,7 +58,7 @@ fn author(change: &Change) -> Option<Component> {
         | Change::Spec { .. }
         | Change::Summary { .. }
         | Change::Waiting { .. }
-        | Change::Leaving { .. }
+        | Change::SummaryDeleting { .. }
         | Change::SummaryDeleted { .. }
         | Change::Owner { .. }
         | Change::Object { .. } => Some(Component::AddonManager),

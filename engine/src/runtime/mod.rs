@@ -14,7 +14,7 @@ use std::sync::Arc;
 use fleet_twin_model::api::{Component, LiveObject, Manifest, ObjectKey};
 use fleet_twin_model::event::{Change, ClusterId, Event};
 use fleet_twin_model::job::Job;
-use fleet_twin_model::{Behaviours, Digest, Name, Purpose, Settings, Time};
+use fleet_twin_model::{Behaviours, Digest, DrawPurpose, Name, Settings, Time};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -77,7 +77,7 @@ impl Runtime {
     }
 
     /// A random number that depends only on the seed, the purpose, the entity's salt and the time.
-    pub fn draw_now(&self, purpose: Purpose, salt: Digest) -> u64 {
+    pub fn draw_now(&self, purpose: DrawPurpose, salt: Digest) -> u64 {
         let now = self.now().as_millis();
         self.settings.seed.draw(purpose, salt, now)
     }

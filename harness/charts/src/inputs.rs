@@ -41,7 +41,7 @@ pub struct ChartAccess {
 pub struct OldCharts {
     pub models: Vec<ChartModel>,
     /// The releases that the change does not reach, and that are rendered only on `rendered_clusters`.
-    pub bystanders: BTreeSet<ReleaseKey>,
+    pub untouched_releases: BTreeSet<ReleaseKey>,
     pub rendered_clusters: BTreeSet<Name>,
 }
 

@@ -16,9 +16,9 @@ mod sources;
 mod version;
 
 pub use bundled_cni::BundledCni;
-pub use catalog::{Catalog, ChartSource, Model, Supplies};
+pub use catalog::{Catalog, ChartSource, LocalCharts, RenderedModel};
 pub use chart_model::{ChartModel, WorkloadKind, WorkloadModel};
 pub use inputs::{ChartAccess, ChartInputs, OldCharts, Pull, Sources};
 pub use rendering::Rendering;
-pub use renders::Renders;
+pub use renders::RenderCache;
 pub use sources::SourceReader;

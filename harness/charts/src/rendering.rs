@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Manifest, Values, kinds};
-use fleet_twin_model::event::{Unknown, UnseenChart};
+use fleet_twin_model::event::{ChartUnknowns, Unknown};
 use fleet_twin_model::workload::READY_AFTER;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ pub struct Rendering {
     /// Set if the chart was not rendered and has no model either.
     pub unknown_pods: Option<Unknown>,
     /// Set in a plan, unless the chart has been seen whole or the scenario declares a model of it.
-    pub unseen: Option<Arc<UnseenChart>>,
+    pub unseen: Option<Arc<ChartUnknowns>>,
     /// Something for the report to point out.
     pub note: Option<Name>,
     /// Whether the chart's model lists this version under `failsToApply`.

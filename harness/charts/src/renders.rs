@@ -15,7 +15,7 @@ use crate::sources::Texts;
 
 /// A clone shares its content with the original.
 #[derive(Clone, Default)]
-pub struct Renders {
+pub struct RenderCache {
     pub(crate) charts: SharedCache<Digest, Result<Arc<Rendering>, JobError>>,
     /// The key includes the folder of the source, since a step can map the source to another.
     pub(crate) kustomizations: SharedCache<(Option<PathBuf>, KustomizeRequest), Texts>,

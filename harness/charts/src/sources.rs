@@ -12,7 +12,7 @@ use fleet_twin_model::job::{
 };
 use fleet_twin_programs::{Error, kustomize, kustomize_archive};
 
-use crate::{ChartInputs, Renders, Sources, artifact};
+use crate::{ChartInputs, RenderCache, Sources, artifact};
 
 const WITHHELD: &str = "kustomize failed; its message is withheld because a Secret holds the files";
 
@@ -23,11 +23,11 @@ pub struct SourceReader {
     /// The scenario's own files. When a step maps a source anew, the path is one of these.
     files: Arc<dyn Files>,
     cache: BTreeMap<SourceRequest, Texts>,
-    renders: Renders,
+    renders: RenderCache,
 }
 
 impl SourceReader {
-    pub(crate) fn new(inputs: &ChartInputs, renders: &Renders) -> Self {
+    pub(crate) fn new(inputs: &ChartInputs, renders: &RenderCache) -> Self {
         Self {
             sources: inputs.sources.clone(),
             files: inputs.files.clone(),

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{Labels, kinds, written};
-use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
+use fleet_twin_model::event::{Change, ClusterId, Event, SettleOutcome, Unknown, UnknownScope};
 use fleet_twin_model::wording::count;
 use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_timeline::trace::Reader;
@@ -53,7 +53,7 @@ pub(super) struct StageReader<R> {
     current_step: usize,
     ended_steps: usize,
     /// The outcome of the last settle step.
-    outcome: Settlement,
+    outcome: SettleOutcome,
     /// Whether Sveltos has done anything since the last settle step.
     is_active_since_settle: bool,
     unknown: Option<Unknown>,
@@ -71,7 +71,7 @@ impl<R: BufRead> StageReader<R> {
             rollouts: BTreeMap::new(),
             current_step: 0,
             ended_steps: 0,
-            outcome: Settlement::Converged,
+            outcome: SettleOutcome::Converged,
             is_active_since_settle: false,
             unknown: None,
         })
@@ -91,9 +91,9 @@ impl<R: BufRead> StageReader<R> {
                 self.outcome = outcome;
                 self.is_active_since_settle = false;
                 let text = match outcome {
-                    Settlement::Converged | Settlement::Blocked => "the fleet comes to rest",
-                    Settlement::Flapping => "the fleet flaps",
-                    Settlement::TimedOut => "the time runs out",
+                    SettleOutcome::Converged | SettleOutcome::Blocked => "the fleet comes to rest",
+                    SettleOutcome::Flapping => "the fleet flaps",
+                    SettleOutcome::TimedOut => "the time runs out",
                 };
                 let settling = (Subject::Settling, Fact::OptionalText(text.into()));
                 let progress = (Subject::Progress, Fact::OptionalText("goes on".into()));
@@ -119,11 +119,11 @@ impl<R: BufRead> StageReader<R> {
         };
         let mut facts = Facts::from([(Subject::Progress, Fact::OptionalText(progress))]);
         let mut times_seen: BTreeMap<&str, usize> = BTreeMap::new();
-        for standing in &self.reader.standings {
-            let earlier = times_seen.entry(&standing.name).or_default();
-            let verdict = format!("{:?}", standing.verdict).to_lowercase();
+        for check_result in &self.reader.check_results {
+            let earlier = times_seen.entry(&check_result.name).or_default();
+            let verdict = format!("{:?}", check_result.verdict).to_lowercase();
             facts.insert(
-                Subject::Check(standing.name.clone(), *earlier),
+                Subject::Check(check_result.name.clone(), *earlier),
                 Fact::OptionalText(verdict),
             );
             *earlier += 1;
@@ -153,7 +153,10 @@ impl<R: BufRead> StageReader<R> {
     }
 
     fn is_at_rest(&self) -> bool {
-        matches!(self.outcome, Settlement::Converged | Settlement::Blocked)
+        matches!(
+            self.outcome,
+            SettleOutcome::Converged | SettleOutcome::Blocked
+        )
     }
 
     fn record(&mut self, event: &Event) {
@@ -167,7 +170,7 @@ impl<R: BufRead> StageReader<R> {
                 rollout.slots = rollout.slots.max(*slots);
             }
             Change::Summary { profile, .. }
-            | Change::Leaving { profile }
+            | Change::SummaryDeleting { profile }
             | Change::SummaryDeleted { profile } => {
                 self.is_active_since_settle = true;
                 if let Some(cluster) = &event.cluster {

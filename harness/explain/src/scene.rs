@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::event::{Change, ClusterId, Event, FaultKind, Settlement, UnknownScope};
+use fleet_twin_model::event::{Change, ClusterId, Event, FaultKind, SettleOutcome, UnknownScope};
 use fleet_twin_model::pod::{PodName, PodStatus};
 use fleet_twin_model::{Name, Time};
 use fleet_twin_timeline::feed::Position;
@@ -27,7 +27,7 @@ pub struct Scene {
     /// The index of the step that began last.
     pub step: Option<usize>,
     /// When the last `settle` ended, and how.
-    pub settled: Option<(Time, Settlement)>,
+    pub settled: Option<(Time, SettleOutcome)>,
     /// How often the controllers have restarted.
     pub restarts: usize,
     details: Vec<Arc<ClusterDetails>>,
@@ -155,7 +155,12 @@ impl Scene {
     }
 
     /// When a pod was created, and how often it has crashed.
-    pub fn pod_life(&self, cluster: &ClusterView, namespace: &Name, pod: &PodName) -> (Time, u32) {
+    pub fn pod_creation_and_crashes(
+        &self,
+        cluster: &ClusterView,
+        namespace: &Name,
+        pod: &PodName,
+    ) -> (Time, u32) {
         self.details(cluster)
             .pods
             .get(&pod_key(namespace, pod))
@@ -221,7 +226,7 @@ impl Scene {
             | Change::Spec { profile, .. }
             | Change::Summary { profile, .. }
             | Change::Waiting { profile, .. }
-            | Change::Leaving { profile }
+            | Change::SummaryDeleting { profile }
             | Change::SummaryDeleted { profile } => self.fold_summary(id, profile, event),
             Change::Unknown {
                 scope: UnknownScope::Pods { namespace },

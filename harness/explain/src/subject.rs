@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey, Secrets};
+use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey, SecretVisibility};
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::pod::{PodName, WorkloadName};
-use fleet_twin_timeline::view::{ClusterView, PodView, SummaryView, shapes};
+use fleet_twin_model::workload::{PodView, status};
+use fleet_twin_timeline::view::{ClusterView, SummaryView};
 use serde_json::{Value, json};
 
 use super::Scene;
@@ -28,10 +29,18 @@ impl Scene {
     pub fn object(&self, id: ClusterId, subject: &Subject) -> Option<Value> {
         let cluster = self.fleet.cluster(id)?;
         match subject {
-            Subject::Cluster => Some(self.fleet.stored_cluster(cluster)?.to_json(Secrets::Masked)),
+            Subject::Cluster => Some(
+                self.fleet
+                    .stored_cluster(cluster)?
+                    .to_json(SecretVisibility::Masked),
+            ),
             Subject::Summary(profile) => match cluster.summary(profile) {
                 Some(summary) => Some(self.summary_object(cluster, summary)),
-                None => Some(self.fleet.stored_profile(profile)?.to_json(Secrets::Masked)),
+                None => Some(
+                    self.fleet
+                        .stored_profile(profile)?
+                        .to_json(SecretVisibility::Masked),
+                ),
             },
             Subject::Release(key) => {
                 let release = cluster.releases.get(key)?;
@@ -43,14 +52,14 @@ impl Scene {
                 .nodes
                 .iter()
                 .find(|node| node.name == *name)
-                .map(|node| shapes::node(name, node.ready)),
+                .map(|node| status::node(name, node.ready)),
             Subject::Pod(workload, name) => {
                 Some(pod_object(cluster, workload, cluster.pod(workload, name)?))
             }
-            Subject::Object(key) => Some(shapes::object(
+            Subject::Object(key) => Some(status::object(
                 cluster.objects.get(key)?,
                 cluster.workload_of(key),
-                Secrets::Masked,
+                SecretVisibility::Masked,
             )),
         }
     }
@@ -124,5 +133,5 @@ fn pod_object(cluster: &ClusterView, workload: &WorkloadName, pod: &PodView) -> 
         let metadata = json!({"name": pod.name, "namespace": workload.namespace});
         return json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": pod.node}});
     };
-    shapes::pod(owner, pod, Secrets::Masked)
+    status::pod(owner, pod, SecretVisibility::Masked)
 }

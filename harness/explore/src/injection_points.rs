@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::RenderCache;
 use fleet_twin_input::scenario::{Action, Scenario};
 use fleet_twin_model::event::{Change, ClusterId, Event, FaultKind};
-use fleet_twin_model::{Digest, Duration, Name, Purpose, Seed, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Name, Seed, Time};
 use fleet_twin_run::Run;
 use serde_json::json;
 
@@ -43,7 +43,7 @@ impl InjectionPoints {
     pub fn of(scenario: &Scenario) -> Self {
         let mut scenario = scenario.clone();
         scenario.settings.seed = Seed::default();
-        let renders = Renders::default();
+        let renders = RenderCache::default();
         let (activities, reference) = observe_activity(&scenario, &renders);
 
         let mut fault_kinds = vec![FaultKind::Unreachable, FaultKind::HelmFails];
@@ -83,7 +83,7 @@ impl InjectionPoints {
 
     /// Draws the faults of a seed. Some seeds get none, so that the scenario's time limits are judged too.
     pub fn draw(&self, seed: Seed) -> Vec<Fault> {
-        let count = seed.draw(Purpose::Fault, Digest::default(), 0) % (MAX_FAULTS + 1);
+        let count = seed.draw(DrawPurpose::Fault, Digest::default(), 0) % (MAX_FAULTS + 1);
         let mut faults: Vec<Fault> = (1..=count)
             .filter_map(|number| self.draw_one(seed, Digest(number)))
             .collect();
@@ -93,9 +93,9 @@ impl InjectionPoints {
 
     fn draw_one(&self, seed: Seed, fault_id: Digest) -> Option<Fault> {
         let pick = |counter, length: usize| {
-            (seed.draw(Purpose::Fault, fault_id, counter) % length.max(1) as u64) as usize
+            (seed.draw(DrawPurpose::Fault, fault_id, counter) % length.max(1) as u64) as usize
         };
-        let duration = seed.between(Purpose::Fault, fault_id, 0, DURATION);
+        let duration = seed.between(DrawPurpose::Fault, fault_id, 0, DURATION);
         // The choices are each kind of fault on a cluster, then a restart, then stale reads if anything is written.
         let choice = pick(
             1,
@@ -112,7 +112,7 @@ impl InjectionPoints {
         }
         let (step, moments) = &self.moments[pick(2, self.moments.len())];
         let (moment, cluster) = &moments[pick(3, moments.len())];
-        let lead = seed.between(Purpose::Fault, fault_id, 4, LEAD_TIME);
+        let lead = seed.between(DrawPurpose::Fault, fault_id, 4, LEAD_TIME);
         // A fault that would begin before its step begins somewhere within the step instead.
         let offset =
             Duration::millis(moment.as_millis() - lead.as_millis() % (moment.as_millis() + 1));
@@ -158,7 +158,7 @@ impl Activity {
 }
 
 /// Plays the scenario without faults, and returns the activity of each step and the run's signature.
-fn observe_activity(scenario: &Scenario, renders: &Renders) -> (Vec<Activity>, Signature) {
+fn observe_activity(scenario: &Scenario, renders: &RenderCache) -> (Vec<Activity>, Signature) {
     let mut run = Run::with_render_cache(scenario, renders);
     let mut activities: Vec<Activity> = Vec::new();
     let mut step_started = Time::ZERO;
@@ -188,7 +188,7 @@ fn can_settle_before(
     scenario: &Scenario,
     index: usize,
     reference: &Signature,
-    renders: &Renders,
+    renders: &RenderCache,
 ) -> bool {
     let mut steps: Vec<PlannedStep> = (0..scenario.steps.len())
         .map(|index| PlannedStep::Original {

@@ -15,10 +15,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::RenderCache;
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::{Diagnostic, Seed};
-use fleet_twin_run::{Run, cores};
+use fleet_twin_run::{Run, parallel};
 use fleet_twin_timeline::judge::Verdict;
 use serde::Serialize;
 
@@ -105,7 +105,7 @@ struct SeedRunner<'a> {
     injection_points: Option<&'a InjectionPoints>,
     /// The original, with the last seed and its faults.
     scenario: Scenario,
-    renders: Renders,
+    renders: RenderCache,
 }
 
 impl<'a> SeedRunner<'a> {
@@ -114,7 +114,7 @@ impl<'a> SeedRunner<'a> {
             original,
             injection_points,
             scenario: original.clone(),
-            renders: Renders::default(),
+            renders: RenderCache::default(),
         }
     }
 
@@ -153,7 +153,7 @@ pub fn explore(
     let new_runner = || SeedRunner::new(scenario, injection_points.as_ref());
     let groups = group_seeds(search, new_runner, played);
     // The first seed of each group is played again for its details.
-    let outcomes = cores::map(groups.len() as u64, new_runner, |runner, index| {
+    let outcomes = parallel::map(groups.len() as u64, new_runner, |runner, index| {
         let (signature, group) = &groups[index as usize];
         let seed = search.seed(group.first_position);
         runner.play(seed, |run, faults| {
@@ -198,7 +198,7 @@ fn group_seeds<'a>(
     new_runner: impl Fn() -> SeedRunner<'a> + Sync,
     played: impl Fn() + Sync,
 ) -> Vec<(Signature, SeedGroup)> {
-    let groups_by_thread = cores::fold(
+    let groups_by_thread = parallel::fold(
         search.count(),
         || (new_runner(), BTreeMap::new()),
         |(runner, groups), position| {

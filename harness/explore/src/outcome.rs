@@ -9,9 +9,9 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::{ObjectKey, ReleaseKey};
 use fleet_twin_model::event::ObjectAction;
 use fleet_twin_run::Run;
-use fleet_twin_timeline::account::{HelmOperation, Topic};
 use fleet_twin_timeline::judge::{END, Outcome, SETTLE, STEP, Verdict};
 use fleet_twin_timeline::report::phrases;
+use fleet_twin_timeline::run_summary::{HelmOperation, Topic};
 
 /// Identifies a check across scenarios that differ only by their faults and their clusters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_model::{Diagnostic, Name, Seed};
-use fleet_twin_run::{Run, cores};
+use fleet_twin_run::{Run, parallel};
 use fleet_twin_timeline::judge::{Outcome, Verdict};
 
 use super::SeedRunner;
@@ -279,7 +279,8 @@ impl<'a> Shrinker<'a> {
                     fails_with_pattern(run, target, &pattern)
                 })
             };
-            let failed = cores::map(seeds.len() as u64, || SeedRunner::new(scenario, None), play);
+            let failed =
+                parallel::map(seeds.len() as u64, || SeedRunner::new(scenario, None), play);
             if let Some(index) = failed.iter().position(|failed| *failed) {
                 return Some(seeds[index]);
             }

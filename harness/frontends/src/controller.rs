@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fleet_twin_model::api::{Manifest, ObjectKey};
 use fleet_twin_model::event::{Change, ClusterId, Event, Unknown};
 use fleet_twin_model::pod::WorkloadName;
-use fleet_twin_model::{ClusterTopology, Diagnostic, Name, Time, World};
+use fleet_twin_model::{ClusterTopology, Diagnostic, InputCompleteness, Name, Time};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ pub trait Controller {
 /// The state of the run, as far as a controller may know it.
 pub struct Context<'a> {
     pub now: Time,
-    pub world: World,
+    pub completeness: InputCompleteness,
     /// Whether the objects being reconciled are those of the input, and not the edits of a step.
     pub is_initial_state: bool,
     /// Whether the clusters are real, so that the timeline lacks none of their workloads.

@@ -8,7 +8,7 @@ use fleet_twin_files::{Disk, Files};
 use fleet_twin_input::load::{Destination, Loader, Omissions, Refused, no_objects};
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_model::api::{Manifest, written};
-use fleet_twin_model::{Diagnostic, Settings, World};
+use fleet_twin_model::{Diagnostic, InputCompleteness, Settings};
 use serde_json::Value;
 
 use super::Rule;
@@ -30,7 +30,7 @@ impl Input {
         let mut refused = Vec::new();
         let mut omissions = Omissions::default();
         let settings = Settings {
-            world: World::Open,
+            completeness: InputCompleteness::Partial,
             ..input.scenario.settings
         };
         let mut loader = Loader::new(

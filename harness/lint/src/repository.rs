@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use fleet_twin_charts::{Catalog, Renders};
+use fleet_twin_charts::{Catalog, RenderCache};
 use fleet_twin_engine::preview::{Preview, Rendering};
 use fleet_twin_model::api::{ClusterType, Labels, Manifest, ObjectKey, Profile, items};
 use fleet_twin_model::backend::Backend;
@@ -185,7 +185,7 @@ impl<'a> Repository<'a> {
 
     fn render(&mut self, preview: &Preview) {
         let scenario = &self.input.scenario;
-        let catalog = Catalog::new(&scenario.chart_inputs(), &Renders::default());
+        let catalog = Catalog::new(&scenario.chart_inputs(), &RenderCache::default());
         // Sources are the same for every cluster, so any one will do to read them.
         let mut sim = Sim::new(scenario.settings.seed, scenario.timings, catalog);
         let any_cluster = ClusterRef {

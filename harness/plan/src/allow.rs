@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 
 use crate::findings::{Action, PlannedChange, Target};
 
@@ -65,9 +65,10 @@ impl Allowance {
     }
 
     fn matches(&self, target: &Target) -> bool {
-        let is_kind = |part: &str| fits(&part.to_lowercase(), &target.kind().to_lowercase());
-        let is_namespace = |part: &str| fits(part, target.namespace());
-        let is_name = |part: &str| fits(part, target.name());
+        let is_kind =
+            |part: &str| glob_matches(&part.to_lowercase(), &target.kind().to_lowercase());
+        let is_namespace = |part: &str| glob_matches(part, target.namespace());
+        let is_name = |part: &str| glob_matches(part, target.name());
         match &self.parts[..] {
             [] => true,
             [only] => is_name(only) || only == target.kind(),

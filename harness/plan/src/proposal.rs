@@ -94,6 +94,6 @@ impl Proposal {
             .manifests
             .iter()
             .filter_map(|object| ExportedSummary::of(object))
-            .filter(move |summary| summary.is_of(profile))
+            .filter(move |summary| summary.belongs_to_profile(profile))
     }
 }

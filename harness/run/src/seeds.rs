@@ -5,7 +5,7 @@
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::RenderCache;
 use fleet_twin_input::load::makes_cluster;
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Seed;
@@ -13,7 +13,7 @@ use fleet_twin_model::api::is_summary;
 use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::report::Report;
 
-use crate::{Run, cores};
+use crate::{Run, parallel};
 
 /// So many seeds miss a race that shows on one seed in ten only once in two hundred times.
 const MAX_SEEDS: usize = 50;
@@ -34,7 +34,7 @@ impl Seeds {
     pub fn new(scenario: &Scenario, requested: Option<NonZeroU32>) -> Self {
         let count = match requested {
             Some(requested) => requested.get().into(),
-            None if scenario.names_seed => 1,
+            None if scenario.has_explicit_seed => 1,
             None => (COST_BUDGET / cost_of_one_run(scenario)).clamp(MIN_SEEDS, MAX_SEEDS) as u64,
         };
         Self { count }
@@ -58,7 +58,7 @@ impl Seeds {
                 first_failure.fetch_min(position, Ordering::Relaxed);
             }
         };
-        let candidates = cores::fold(
+        let candidates = parallel::fold(
             self.count,
             || Worker::new(scenario),
             play_one,
@@ -73,7 +73,7 @@ impl Seeds {
             Rank::Failed => chosen.position + 1,
             Rank::NoVerdict | Rank::Passed => self.count,
         };
-        chosen.report.of_seeds(seeds_played)
+        chosen.report.with_seed_count(seeds_played)
     }
 }
 
@@ -101,7 +101,7 @@ impl Candidate {
 /// The state of one thread.
 struct Worker {
     scenario: Scenario,
-    renders: Renders,
+    renders: RenderCache,
     /// The preferred report among the seeds that this thread has played.
     candidate: Option<Candidate>,
 }
@@ -110,7 +110,7 @@ impl Worker {
     fn new(scenario: &Scenario) -> Self {
         Self {
             scenario: scenario.clone(),
-            renders: Renders::default(),
+            renders: RenderCache::default(),
             candidate: None,
         }
     }

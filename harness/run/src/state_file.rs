@@ -2,8 +2,9 @@
 
 use std::io::{self, BufWriter, Write};
 
-use fleet_twin_model::api::{Secrets, mask_url_passwords};
-use fleet_twin_timeline::view::{ClusterView, Fleet, shapes};
+use fleet_twin_model::api::{SecretVisibility, mask_url_passwords};
+use fleet_twin_model::workload::status;
+use fleet_twin_timeline::view::{ClusterView, Fleet};
 use serde_json::{Value, json};
 
 const VERSION: u32 = 1;
@@ -14,7 +15,7 @@ const VERSION: u32 = 1;
 pub(crate) fn write(
     out: &mut dyn Write,
     fleet: &Fleet,
-    secrets: Secrets,
+    secrets: SecretVisibility,
     export_management: impl FnOnce(&mut dyn FnMut(Value)),
 ) -> io::Result<()> {
     let mut out = BufWriter::new(out);
@@ -38,13 +39,13 @@ pub(crate) fn write(
 /// Writes the items of a JSON array, and stops at the first error.
 struct ArrayWriter<'a> {
     out: &'a mut dyn Write,
-    secrets: Secrets,
+    secrets: SecretVisibility,
     separator: &'static str,
     outcome: io::Result<()>,
 }
 
 impl<'a> ArrayWriter<'a> {
-    fn new(out: &'a mut dyn Write, secrets: Secrets) -> Self {
+    fn new(out: &'a mut dyn Write, secrets: SecretVisibility) -> Self {
         Self {
             out,
             secrets,
@@ -58,7 +59,7 @@ impl<'a> ArrayWriter<'a> {
             return;
         }
         let text = item.to_string();
-        let text = if self.secrets == Secrets::Masked {
+        let text = if self.secrets == SecretVisibility::Masked {
             mask_url_passwords(&text)
         } else {
             text.as_str().into()
@@ -68,10 +69,10 @@ impl<'a> ArrayWriter<'a> {
     }
 }
 
-fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
+fn cluster_json(cluster: &ClusterView, secrets: SecretVisibility) -> Value {
     let releases = cluster.releases.iter().filter_map(|(key, release)| {
         let newest = release.newest.as_ref()?;
-        let values = if secrets == Secrets::Shown {
+        let values = if secrets == SecretVisibility::Shown {
             newest.values.json().clone()
         } else {
             newest.values.masked()
@@ -90,7 +91,7 @@ fn cluster_json(cluster: &ClusterView, secrets: Secrets) -> Value {
     let objects = cluster
         .objects
         .iter()
-        .map(|(key, object)| shapes::object(object, cluster.workload_of(key), secrets));
+        .map(|(key, object)| status::object(object, cluster.workload_of(key), secrets));
     json!({
         "name": cluster.handle.name,
         "releases": releases.collect::<Value>(),

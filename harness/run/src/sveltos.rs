@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_input::scenario::Step;
-use fleet_twin_model::api::{Manifest, Secrets};
+use fleet_twin_model::api::{Manifest, SecretVisibility};
 use fleet_twin_model::event::{ClusterId, ClusterRef};
 use fleet_twin_model::{ClusterTopology, Diagnostic, Name, Time};
 use fleet_twin_timeline::Timeline;
@@ -126,7 +126,7 @@ pub trait Sveltos {
     }
 
     /// Passes each object of the management cluster to `visit`.
-    fn export(&self, fleet: &Fleet, secrets: Secrets, visit: &mut dyn FnMut(Value));
+    fn export(&self, fleet: &Fleet, secrets: SecretVisibility, visit: &mut dyn FnMut(Value));
 
     /// Marks the report with how its times and verdicts were obtained.
     fn qualify_report(&self, report: Report) -> Report;

@@ -1,6 +1,6 @@
 //! The random variation in how long things take in one cluster.
 
-use fleet_twin_model::{Digest, Duration, Purpose, RandomStream, Seed};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, RandomStream, Seed};
 
 pub(crate) struct Jitter {
     stream: RandomStream,
@@ -10,7 +10,7 @@ pub(crate) struct Jitter {
 impl Jitter {
     pub fn new(seed: Seed, cluster: Digest) -> Self {
         Self {
-            stream: seed.dice(Purpose::Operation, cluster),
+            stream: seed.random_stream(DrawPurpose::Operation, cluster),
             draws: 0,
         }
     }

@@ -20,7 +20,7 @@ use fleet_twin_charts::Catalog;
 use fleet_twin_model::api::SourceRef;
 use fleet_twin_model::backend::{Backend, Edit, Report, Timings};
 use fleet_twin_model::event::{ClusterId, ClusterRef};
-use fleet_twin_model::job::{Job, JobId, JobResult, Operation, Reply, Upcoming};
+use fleet_twin_model::job::{Job, JobId, JobResult, NextJobs, Operation, Reply};
 use fleet_twin_model::prefetch::prefetch;
 use fleet_twin_model::{ClusterTopology, Seed, Time};
 
@@ -169,7 +169,7 @@ impl Backend for Sim {
         }
     }
 
-    fn prefetch(&self, Upcoming { next, then }: Upcoming) {
+    fn prefetch(&self, NextJobs { next, then }: NextJobs) {
         if let Some(cluster) = self.clusters.get(then.index()) {
             prefetch(cluster);
         }

@@ -91,7 +91,7 @@ impl World {
 
     #[inline]
     pub fn emit(&mut self, cluster: &ClusterRef, change: Change) {
-        self.reports.push(Report::Saw(Event {
+        self.reports.push(Report::Observed(Event {
             t: self.now,
             cluster: Some(cluster.clone()),
             change,

@@ -8,7 +8,7 @@ use fleet_twin_model::event::{ClusterId, Event};
 use fleet_twin_model::{Diagnostic, Time};
 use serde::Deserialize;
 
-use crate::judge::Standing;
+use crate::judge::CheckResult;
 use crate::trace::Reader;
 
 /// A point of a timeline: how many events lie before it.
@@ -27,7 +27,7 @@ pub trait Feed {
     fn pull(&mut self, events: &mut Vec<Event>) -> Result<(), Diagnostic>;
 
     /// The verdicts so far. This may walk the fleet.
-    fn standings(&self) -> Vec<Standing>;
+    fn check_results(&self) -> Vec<CheckResult>;
 
     /// The current time, if the feed follows real clusters. Such a feed must be pulled continuously, wherever the
     /// viewer's clock is.
@@ -39,7 +39,7 @@ pub trait Feed {
     fn select(&mut self, _cluster: Option<ClusterId>) {}
 
     /// The reason why the events of real clusters are out of date, if they are.
-    fn trouble(&self) -> Option<&str> {
+    fn stale_reason(&self) -> Option<&str> {
         None
     }
 
@@ -129,7 +129,7 @@ impl<R: BufRead> Feed for TraceFile<R> {
         Ok(())
     }
 
-    fn standings(&self) -> Vec<Standing> {
-        self.reader.standings.clone()
+    fn check_results(&self) -> Vec<CheckResult> {
+        self.reader.check_results.clone()
     }
 }

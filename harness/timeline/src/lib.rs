@@ -1,10 +1,10 @@
 //! Everything that reads a timeline: the view of the fleet, traces, checks and reports.
 
-pub mod account;
 pub mod feed;
 pub mod judge;
 pub mod profiles;
 pub mod report;
+pub mod run_summary;
 pub mod stage;
 pub mod surprises;
 mod timeline;

@@ -56,7 +56,7 @@ impl Fleet {
     }
 
     /// Finds the cluster that a command-line argument names.
-    pub fn asked_for(&self, name: &str) -> Result<ClusterId, Diagnostic> {
+    pub fn cluster_by_argument(&self, name: &str) -> Result<ClusterId, Diagnostic> {
         self.named(&name.into(), &Origin::generated(""))
             .map_err(|problem| {
                 let problem = Diagnostic {

@@ -4,9 +4,9 @@ use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::event::{Change, Event};
 
-use crate::account::RunSummary;
 use crate::judge::Judge;
 use crate::report::Report;
+use crate::run_summary::RunSummary;
 use crate::surprises::Surprises;
 use crate::trace::TraceWriter;
 use crate::view::Fleet;

@@ -17,7 +17,7 @@ use fleet_twin_yaml::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::judge::Standing;
+use crate::judge::CheckResult;
 
 const VERSION: u64 = 1;
 
@@ -50,7 +50,7 @@ enum ClosingLine {
     Check {
         t: Time,
         #[serde(flatten)]
-        standing: Standing,
+        check_result: CheckResult,
     },
 }
 
@@ -119,11 +119,11 @@ impl<'a> TraceWriter<'a> {
         }
     }
 
-    pub fn close(mut self, t: Time, standings: &[Standing]) -> io::Result<()> {
-        for standing in standings {
+    pub fn close(mut self, t: Time, check_results: &[CheckResult]) -> io::Result<()> {
+        for check_result in check_results {
             self.write_line(&ClosingLine::Check {
                 t,
-                standing: standing.clone(),
+                check_result: check_result.clone(),
             });
         }
         self.outcome.and_then(|()| self.out.flush())
@@ -161,7 +161,7 @@ pub struct Reader<R> {
     /// The number of the line that was read last.
     line: u32,
     pub header: Value,
-    pub standings: Vec<Standing>,
+    pub check_results: Vec<CheckResult>,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -177,7 +177,7 @@ impl<R: BufRead> Reader<R> {
             contents: Vec::new(),
             line: 0,
             header: Value::Null,
-            standings: Vec::new(),
+            check_results: Vec::new(),
         };
         reader.read_line(first)?;
         Ok(reader)
@@ -222,9 +222,9 @@ impl<R: BufRead> Reader<R> {
         match self.parse_event(line) {
             Ok(event) => Ok(Some(event)),
             Err(cause) => {
-                let ClosingLine::Check { standing, .. } =
+                let ClosingLine::Check { check_result, .. } =
                     serde_json::from_str(line).map_err(|_| cause)?;
-                self.standings.push(standing);
+                self.check_results.push(check_result);
                 Ok(None)
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleet_twin_files::Disk;
 use fleet_twin_input::scenario::{Overrides, Scenario};
-use fleet_twin_model::api::Secrets;
+use fleet_twin_model::api::SecretVisibility;
 use fleet_twin_run::Run;
 
 use super::{Helm, binding_arguments, passes_as_simulated};
@@ -129,7 +129,8 @@ pub fn an_rke2_version_reaches_the_cluster_object() {
     let mut run = Run::new(&scenario);
     let mut state = Vec::new();
     run.play();
-    run.write_state(&mut state, Secrets::Masked).unwrap();
+    run.write_state(&mut state, SecretVisibility::Masked)
+        .unwrap();
     let state = String::from_utf8(state).unwrap();
     assert!(
         state.contains(r#""version":"v1.33.4+rke2r2""#)

@@ -116,10 +116,10 @@ impl App<'_> {
     /// line.
     pub(super) fn show_failure(&mut self, failure: Failure) {
         let scene = self.player.scene();
-        let standings = self.player.standings();
-        let check = standings
-            .iter()
-            .find(|standing| standing.verdict == Verdict::Failed && standing.at == failure.at);
+        let check_results = self.player.check_results();
+        let check = check_results.iter().find(|check_result| {
+            check_result.verdict == Verdict::Failed && check_result.at == failure.at
+        });
         let example_cluster = check.and_then(|check| {
             scene
                 .fleet

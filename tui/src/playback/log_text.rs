@@ -1,23 +1,23 @@
 //! Events as lines of a log.
 
 use fleet_twin_model::api::kinds;
-use fleet_twin_model::event::{Change, FeatureStatus, Settlement};
+use fleet_twin_model::event::{Change, FeatureStatus, SettleOutcome};
 use fleet_twin_model::pod::Network;
 use fleet_twin_timeline::report::phrases;
 
 /// Describes an event, in text that is not yet escaped. Returns `None` for an event that only repeats others.
 /// `steps` are the titles of the scenario's steps.
-pub fn tell(change: &Change, steps: &[String]) -> Option<String> {
+pub fn describe_event(change: &Change, steps: &[String]) -> Option<String> {
     Some(match change {
         Change::StepStarted { index } => match steps.get(*index) {
             Some(title) => format!("step {} of {}: {title}", index + 1, steps.len()),
             None => "settling after the last step".into(),
         },
         Change::Settled { outcome } => match outcome {
-            Settlement::Converged => "the fleet has converged".into(),
-            Settlement::Blocked => "the fleet is blocked".into(),
-            Settlement::Flapping => "the fleet flaps".into(),
-            Settlement::TimedOut => "the fleet has not settled in time".into(),
+            SettleOutcome::Converged => "the fleet has converged".into(),
+            SettleOutcome::Blocked => "the fleet is blocked".into(),
+            SettleOutcome::Flapping => "the fleet flaps".into(),
+            SettleOutcome::TimedOut => "the fleet has not settled in time".into(),
         },
         Change::Restart => "the controllers restart".into(),
         Change::Profile { profile, .. } => format!("{profile}: profile applied"),
@@ -76,7 +76,7 @@ pub fn is_failure(change: &Change) -> bool {
         Change::Notification(sent) => !sent.passing || sent.failure.is_some(),
         Change::Cycle { .. } => true,
         Change::Fault { active, .. } => *active,
-        Change::Settled { outcome } => *outcome != Settlement::Converged,
+        Change::Settled { outcome } => *outcome != SettleOutcome::Converged,
         _ => false,
     }
 }

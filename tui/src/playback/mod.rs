@@ -12,6 +12,6 @@ mod spool;
 #[cfg(test)]
 mod tests;
 
-pub use log_text::{is_failure, tell};
+pub use log_text::{describe_event, is_failure};
 pub use recording::{Failure, Recording};
 pub use session::Session;

@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 
 use fleet_twin_explain::{Health, Scene};
-use fleet_twin_model::event::{Change, ClusterId, Event, Settlement};
+use fleet_twin_model::event::{Change, ClusterId, Event, SettleOutcome};
 use fleet_twin_model::pod::{PodName, PodStatus};
 use fleet_twin_model::{Duration, Time};
 use fleet_twin_timeline::feed::Position;
@@ -101,8 +101,7 @@ impl Recording {
         let fails = |scene: &Scene| cluster.is_some_and(|id| scene.health(id) == Health::Failed);
         let failed_before = fails(&self.head);
         self.head.fold(event);
-        let is_stuck =
-            matches!(event.change, Change::Settled { outcome } if outcome != Settlement::Converged);
+        let is_stuck = matches!(event.change, Change::Settled { outcome } if outcome != SettleOutcome::Converged);
         let is_apart = self
             .failures
             .last()

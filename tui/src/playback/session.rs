@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use fleet_twin_input::scenario::{Injection, Place};
+use fleet_twin_input::scenario::{Injection, InjectionPlace};
 use fleet_twin_model::event::{Change, Event};
 use fleet_twin_model::{Diagnostic, Time};
 use fleet_twin_run::Run;
 use fleet_twin_timeline::feed::{Feed, FeedInfo, Steering};
-use fleet_twin_timeline::judge::Standing;
+use fleet_twin_timeline::judge::CheckResult;
 
 /// A run as a [`Feed`]. It remembers the steps that are injected, so that it can be saved.
 pub struct Session<'r, 'a> {
@@ -73,8 +73,8 @@ impl Feed for Session<'_, '_> {
         self.run.error().cloned().map_or(Ok(()), Err)
     }
 
-    fn standings(&self) -> Vec<Standing> {
-        self.run.standings()
+    fn check_results(&self) -> Vec<CheckResult> {
+        self.run.check_results()
     }
 
     fn wall_clock(&self) -> Option<Time> {
@@ -93,7 +93,7 @@ impl Steering for Session<'_, '_> {
         time: Time,
         events: &mut Vec<Event>,
     ) -> Result<String, Diagnostic> {
-        let step = self.run.read_edit(text)?;
+        let step = self.run.parse_injected_step(text)?;
         let time = self.run.wall_clock().unwrap_or(time);
         if time > self.run.now() {
             self.is_at_last_injection = false;
@@ -113,8 +113,8 @@ impl Steering for Session<'_, '_> {
                 .get_or_insert(format!("`{title}` failed halfway at {at}"));
         }
         let place = outcome?;
-        let after =
-            (matches!(place, Place::During(_)) && !self.is_at_last_injection).then_some(spent);
+        let after = (matches!(place, InjectionPlace::During(_)) && !self.is_at_last_injection)
+            .then_some(spent);
         self.injections.push(Injection {
             text: text.into(),
             step,

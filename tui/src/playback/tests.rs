@@ -64,9 +64,9 @@ fn steer(
     (
         events,
         session
-            .standings()
+            .check_results()
             .iter()
-            .map(|standing| (standing.verdict, standing.at))
+            .map(|check_result| (check_result.verdict, check_result.at))
             .collect(),
     )
 }
@@ -274,12 +274,12 @@ fn a_trace_gives_the_verdicts_of_its_run() {
     run.trace_to(&mut trace);
     run.play();
     run.close_trace().unwrap();
-    let standings = run.standings();
+    let check_results = run.check_results();
     drop(run);
     let mut file = TraceFile::open("trace", &trace[..]).unwrap();
     play_until(&mut file, 0.0, &mut Vec::new());
     assert_eq!(
-        (file.standings(), standings[1].verdict),
-        (standings.clone(), Verdict::Failed)
+        (file.check_results(), check_results[1].verdict),
+        (check_results.clone(), Verdict::Failed)
     );
 }

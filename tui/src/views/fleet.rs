@@ -118,34 +118,38 @@ fn draw_churn(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
 }
 
 fn draw_checks(frame: &mut Frame<'_>, area: Rect, player: &Player<'_>) {
-    let mut standings = player.standings();
-    standings.sort_by_key(|standing| Reverse((standing.verdict, standing.invariant)));
-    let holding = standings
+    let mut check_results = player.check_results();
+    check_results
+        .sort_by_key(|check_result| Reverse((check_result.verdict, check_result.invariant)));
+    let holding = check_results
         .iter()
-        .filter(|standing| standing.verdict == Verdict::Passed)
+        .filter(|check_result| check_result.verdict == Verdict::Passed)
         .count();
     let inner = theme::draw_panel(
         frame,
         area,
         theme::panel(format!(
             "Invariants and checks [{holding}/{} hold]",
-            standings.len()
+            check_results.len()
         )),
     );
-    let lines = standings.iter().take(inner.height.into()).map(|standing| {
-        let (glyph, _, style) = theme::verdict(standing.verdict);
-        let name_style = if standing.verdict == Verdict::Passed {
-            PLAIN
-        } else {
-            style
-        };
-        Line::from(vec![
-            span(format!("{glyph} "), style),
-            span(&standing.name, name_style),
-        ])
-    });
+    let lines = check_results
+        .iter()
+        .take(inner.height.into())
+        .map(|check_result| {
+            let (glyph, _, style) = theme::verdict(check_result.verdict);
+            let name_style = if check_result.verdict == Verdict::Passed {
+                PLAIN
+            } else {
+                style
+            };
+            Line::from(vec![
+                span(format!("{glyph} "), style),
+                span(&check_result.name, name_style),
+            ])
+        });
     let mut lines: Vec<Line<'_>> = lines.collect();
-    if standings.is_empty() {
+    if check_results.is_empty() {
         lines.push(span("None so far.", FAINT).into());
     }
     theme::draw_lines(frame, inner, lines, None);

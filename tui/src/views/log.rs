@@ -14,7 +14,7 @@ use ratatui::style::Style;
 
 use crate::cursor::{Cursor, Move};
 use crate::filter::Filter;
-use crate::playback::{is_failure, tell};
+use crate::playback::{describe_event, is_failure};
 use crate::player::{Player, spool_error};
 use crate::theme::{self, ACCENT, BAD, BUSY, FAINT, GOOD, PLAIN, STRONG, span};
 
@@ -282,7 +282,7 @@ fn entry(position: Position, event: &Event, scope: Scope, steps: &[String]) -> O
                 _ => PLAIN,
             };
             let marker = if is_failing { "✗ " } else { "" };
-            let text = format!("{marker}{}", tell(change, steps)?);
+            let text = format!("{marker}{}", describe_event(change, steps)?);
             (name.into(), text, style)
         }
     };

@@ -151,29 +151,29 @@ fn why(scene: &Scene, id: ClusterId, subject: &Subject, width: u16) -> Vec<Line<
 }
 
 fn checks(player: &Player<'_>, width: u16) -> Vec<Line<'static>> {
-    let standings = player.standings();
+    let check_results = player.check_results();
     let mut lines = Vec::new();
     for (heading, invariant) in [("INVARIANTS", true), ("CHECKS SO FAR", false)] {
-        let mut group = standings
+        let mut group = check_results
             .iter()
-            .filter(|standing| standing.invariant == invariant)
+            .filter(|check_result| check_result.invariant == invariant)
             .peekable();
         if group.peek().is_some() {
             lines.push(span(heading, STRONG).into());
         }
-        for standing in group {
-            let (glyph, word, style) = theme::verdict(standing.verdict);
-            let has_time = !invariant || standing.verdict == Verdict::Failed;
+        for check_result in group {
+            let (glyph, word, style) = theme::verdict(check_result.verdict);
+            let has_time = !invariant || check_result.verdict == Verdict::Failed;
             let time = if has_time {
-                standing.at.to_string()
+                check_result.at.to_string()
             } else {
                 String::new()
             };
             let prefix = span(format!("{glyph} {word:7} {time:>7}  "), style);
             let indent = Span::raw(" ".repeat(prefix.width()));
-            lines.extend(theme::wrapped(prefix, &standing.name, PLAIN, width));
+            lines.extend(theme::wrapped(prefix, &check_result.name, PLAIN, width));
             lines.extend(
-                standing
+                check_result
                     .found
                     .iter()
                     .flat_map(|found| theme::wrapped(indent.clone(), found, style, width)),

@@ -127,7 +127,8 @@ fn pods(scene: &Scene, cluster: &ClusterView, clock: Time) -> Section {
             workload.pods.iter().map(move |pod| (workload_name, pod))
         });
     let items = pods.map(|(workload_name, pod)| {
-        let (created, restarts) = scene.pod_life(cluster, &workload_name.namespace, &pod.name);
+        let (created, restarts) =
+            scene.pod_creation_and_crashes(cluster, &workload_name.namespace, &pod.name);
         let is_failing = pod.status.is_failing();
         let style = match (is_failing, pod.ready) {
             (true, _) => BAD,

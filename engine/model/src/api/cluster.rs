@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::reference::ObjectRef;
 use super::{
-    Labels, Manifest, ObjectKey, Probing, Selector, items, kinds, parse_at, without_empty,
+    Labels, Manifest, ObjectKey, Selector, SveltosClusterOptions, items, kinds, parse_at,
+    without_empty,
 };
 use crate::{Diagnostic, DiagnosticKind, Name};
 
@@ -66,7 +67,7 @@ pub struct Cluster {
     pub paused: bool,
     pub connected: bool,
     pub pull_mode: bool,
-    pub probing: Option<Arc<Probing>>,
+    pub probing: Option<Arc<SveltosClusterOptions>>,
 }
 
 impl Cluster {
@@ -78,7 +79,7 @@ impl Cluster {
         let body = manifest.body();
         let status = &body["status"];
         let probing = match cluster_type {
-            ClusterType::Sveltos => Probing::parse(manifest, warnings)?,
+            ClusterType::Sveltos => SveltosClusterOptions::parse(manifest, warnings)?,
             ClusterType::Capi => None,
         };
         // A cluster in Git has no status. It counts as ready, unless it has readiness checks to decide that.
@@ -126,7 +127,7 @@ pub(super) fn metadata_map(manifest: &Manifest, field: &str) -> Result<Labels, D
 
 /// The `clusterSelector` and `clusterRefs` of a profile or a set. The `matching` module tests clusters against them.
 #[derive(Debug, Clone, Default)]
-pub struct ClusterChoice {
+pub struct ClusterSelection {
     pub selector: Selector,
     /// The only namespace that the selector sees; empty for all.
     pub namespace: Name,
@@ -134,7 +135,7 @@ pub struct ClusterChoice {
     pub named: Vec<ObjectKey>,
 }
 
-impl ClusterChoice {
+impl ClusterSelection {
     pub fn new(selector: &Selector, refs: &[ObjectRef], namespace: &Name) -> Self {
         let mut named = cluster_keys(refs, namespace);
         named.sort();
@@ -174,7 +175,7 @@ pub(super) fn cluster_key(
 /// A ClusterSet or a Set.
 #[derive(Debug)]
 pub struct Set {
-    pub choice: ClusterChoice,
+    pub choice: ClusterSelection,
     pub max_replicas: usize,
     /// The clusters of `clusterRefs`, in the order of the spec.
     pub refs: Vec<ObjectKey>,
@@ -198,7 +199,7 @@ impl Set {
         let exported =
             Vec::deserialize(&manifest.body()["status"]["selectedClusterRefs"]).unwrap_or_default();
         Ok(Self {
-            choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, namespace),
+            choice: ClusterSelection::new(&spec.cluster_selector, &spec.cluster_refs, namespace),
             max_replicas: spec.max_replicas,
             refs: cluster_keys(&spec.cluster_refs, namespace),
             exported: cluster_keys(&exported, namespace),

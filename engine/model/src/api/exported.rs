@@ -80,7 +80,7 @@ impl<'a> ExportedSummary<'a> {
     }
 
     /// Whether the summary belongs to `profile`: a ClusterProfile's name, or a Profile's `namespace/name`.
-    pub fn is_of(self, profile: &str) -> bool {
+    pub fn belongs_to_profile(self, profile: &str) -> bool {
         let wanted = match profile.split_once('/') {
             Some((namespace, _)) if namespace != text(&self.0["spec"]["clusterNamespace"]) => {
                 return false;
@@ -123,7 +123,7 @@ impl<'a> ExportedSummary<'a> {
             return Some(Stall::new(StallKind::Paused, reason));
         }
         let unmet = Stall::recognize(text(&status["dependencies"]))
-            .filter(|stall| stall.kind.awaits_other());
+            .filter(|stall| stall.kind.waits_for_other_summary());
         unmet.or_else(|| Stall::recognize(text(&status["failureMessage"])))
     }
 

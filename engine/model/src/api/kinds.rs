@@ -103,7 +103,7 @@ pub fn is_built_in(group: &str, kind: &str) -> Option<bool> {
 }
 
 /// Whether today's Sveltos has this kind. There is no answer outside the groups of Sveltos and Cluster API.
-pub fn is_of_sveltos(group: &str, kind: &str) -> Option<bool> {
+pub fn is_sveltos_kind(group: &str, kind: &str) -> Option<bool> {
     is_among(SVELTOS, group, kind)
 }
 

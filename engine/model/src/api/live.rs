@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Manifest, OwnerMetadata, ReleaseKey, Secrets};
+use super::{Manifest, OwnerMetadata, ReleaseKey, SecretVisibility};
 use crate::Digest;
 
 /// A stored object.
@@ -36,7 +36,7 @@ impl LiveObject {
     }
 
     /// Returns `desired` with this object's values at the JSON pointers in `keep`.
-    pub fn kept_in(&self, desired: &Arc<Manifest>, keep: &[String]) -> Arc<Manifest> {
+    pub fn with_live_values(&self, desired: &Arc<Manifest>, keep: &[String]) -> Arc<Manifest> {
         desired
             .edited(|body| self.copy_values_into(body, keep))
             .unwrap_or_else(|_| desired.clone())
@@ -56,8 +56,8 @@ impl LiveObject {
     }
 
     /// The object as kubectl would print it.
-    pub fn to_json(&self, secrets: Secrets) -> Value {
-        let mut body = if secrets == Secrets::Shown {
+    pub fn to_json(&self, secrets: SecretVisibility) -> Value {
+        let mut body = if secrets == SecretVisibility::Shown {
             self.manifest.body().clone()
         } else {
             self.manifest.masked()

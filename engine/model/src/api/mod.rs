@@ -29,25 +29,25 @@ use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
 pub use automation::{
-    Automation, Channel, ClusterHealthCheck, Criterion, EventTrigger, Findings, Generator,
-    HealthStatus, ListRequest, Liveness, LivenessKind, ManagementClassifier, Matched, Recipient,
-    Reference, Report, ResourceHealth, ResourceSelector, Rule, Script, Source, SourceKind,
-    TRIGGER_PROFILE_FIELDS, VersionConstraint,
+    Automation, Channel, ClusterHealthCheck, Criterion, EventTrigger, Generator, HealthStatus,
+    ListRequest, Liveness, LivenessKind, ManagementClassifier, Recipient, Reference, Report,
+    ReportContent, ReportedObject, ResourceHealth, ResourceSelector, Rule, Script, Source,
+    SourceKind, TRIGGER_PROFILE_FIELDS, VersionConstraint,
 };
 pub use chart::{
     ChartAction, HelmChart, HelmOptions, ReleaseKey, is_same_version, short_chart_name,
 };
 pub use check::{CelRule, Check, CheckList};
-pub use cluster::{Cluster, ClusterChoice, ClusterType, MAX_NODES, Set};
+pub use cluster::{Cluster, ClusterSelection, ClusterType, MAX_NODES, Set};
 pub use debugging::{Component, LogLevel, LogLevels};
 pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureStatus, is_summary};
 pub use live::{ApplyRequest, LiveObject, ObjectAction};
 pub use object::{Labels, Manifest, ObjectKey, label_patch};
 pub use owner_metadata::{Claim, OwnerMetadata};
 pub use parse::{parse_at, without_empty};
-pub use probing::{ClusterCheck, Probing};
+pub use probing::{ClusterCheck, SveltosClusterOptions};
 pub use profile::{Feature, Profile, StopMatching, SyncMode};
-pub use promotion::{Gate, PROMOTION_LABEL, Promotion, Stage, promoted_by};
+pub use promotion::{Gate, PROMOTION_LABEL, Promotion, Stage, promotion_objects};
 pub use reference::{
     ContentRef, DeploymentType, DriftExclusion, PatchEntry, RefKind, SourceRef,
     TemplateResourceRef, ValueFrom,
@@ -55,12 +55,12 @@ pub use reference::{
 pub use resource::Resource;
 pub use role_request::{RoleRequest, Tenant};
 pub use secrecy::{
-    Hidden, MASK, PublicWords, Secrets, mask_url_passwords, scramble, scramble_data,
+    Hidden, MASK, PublicWords, SecretVisibility, mask_url_passwords, scramble, scramble_data,
 };
 pub use selector::Selector;
 pub use syntax::{check_label, check_syntax};
 pub use values::Values;
-pub use window::{Upcoming, Window};
+pub use window::{Window, WindowTimes};
 
 /// The items of a JSON list. Any other value has no items.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {

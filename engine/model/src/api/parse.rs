@@ -61,7 +61,7 @@ fn parse_error(
     } else {
         format!("{field}.{path}")
     };
-    Diagnostic::at(&origin, format!("{path}: {}", error.inner())).reworded()
+    Diagnostic::at(&origin, format!("{path}: {}", error.inner())).reword_serde_error()
 }
 
 /// Drops the null entries of `value`, and turns null itself into an empty mapping. It copies only if it has to.

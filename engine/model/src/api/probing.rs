@@ -13,7 +13,7 @@ use crate::{Diagnostic, DiagnosticKind, Digest, Duration, Name};
 const MIN_TOKEN_LIFETIME: Duration = Duration::seconds(600);
 
 #[derive(Debug)]
-pub struct Probing {
+pub struct SveltosClusterOptions {
     pub window: Option<Window>,
     pub renewal: Option<Renewal>,
     pub readiness: Vec<ClusterCheck>,
@@ -71,7 +71,7 @@ struct CheckSpec {
     condition: Name,
 }
 
-impl Probing {
+impl SveltosClusterOptions {
     /// Reads a SveltosCluster's spec. The result is `None` if it has no window, no checks and no token to renew.
     pub fn parse(
         manifest: &Manifest,
@@ -156,7 +156,7 @@ impl Renewal {
     }
 
     /// Whether a token would expire before its interval is over.
-    pub fn is_too_slow(&self) -> bool {
+    pub fn expires_before_renewal(&self) -> bool {
         self.lifetime() < self.interval
     }
 

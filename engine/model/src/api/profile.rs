@@ -12,11 +12,11 @@ use super::cluster::{metadata_map, structured_selector};
 use super::keys::{PAUSED, PROFILE_PAUSED, TENANT_NAME, TENANT_NAMESPACE, TRIGGER_LABEL};
 use super::reference::ObjectRef;
 use super::{
-    ChartAction, Check, CheckList, ClusterChoice, ContentRef, DeploymentType, DriftExclusion,
+    ChartAction, Check, CheckList, ClusterSelection, ContentRef, DeploymentType, DriftExclusion,
     HelmChart, HelmOptions, Hidden, Labels, Manifest, ObjectKey, PatchEntry, ReleaseKey, Selector,
     SourceRef, TemplateResourceRef, ValueFrom, kinds, parse_at,
 };
-use crate::pattern::of_template;
+use crate::pattern::glob_of_template;
 use crate::references::{self, Reference};
 use crate::{Diagnostic, DiagnosticKind, Digest, Name, SveltosVersion};
 
@@ -258,21 +258,21 @@ impl Spec {
             .filter(move |chart| chart.helm_chart_action == action)
             .map(|chart| {
                 ReleaseKey::new(
-                    &of_template(&chart.release_namespace),
-                    &of_template(&chart.release_name),
+                    &glob_of_template(&chart.release_namespace),
+                    &glob_of_template(&chart.release_name),
                 )
             })
     }
 
     /// The patterns of the releases to install, as `namespace/name`.
-    pub fn wanted_releases(&self) -> BTreeSet<String> {
+    pub fn releases_to_install(&self) -> BTreeSet<String> {
         self.release_patterns(ChartAction::Install)
             .map(|release| release.to_string())
             .collect()
     }
 
     /// The patterns of the releases to uninstall.
-    pub fn unwanted_releases(&self) -> BTreeSet<ReleaseKey> {
+    pub fn releases_to_uninstall(&self) -> BTreeSet<ReleaseKey> {
         self.release_patterns(ChartAction::Uninstall).collect()
     }
 
@@ -297,7 +297,7 @@ pub struct Profile {
     pub origin: Origin,
     /// The position of the object's metadata.
     pub metadata_origin: Origin,
-    pub choice: ClusterChoice,
+    pub choice: ClusterSelection,
     /// The references in the spec as it was written. [`Profile::edited`] leaves them as they are.
     pub references: Arc<[Reference]>,
     pub labels: Arc<Labels>,
@@ -346,7 +346,11 @@ impl Profile {
             confine_to_namespace(&mut spec, &key.namespace);
         }
         Ok(Self {
-            choice: ClusterChoice::new(&spec.cluster_selector, &spec.cluster_refs, &key.namespace),
+            choice: ClusterSelection::new(
+                &spec.cluster_selector,
+                &spec.cluster_refs,
+                &key.namespace,
+            ),
             references: references::find_all(&manifest.body()["spec"]).into(),
             metadata_origin: manifest.origin().key("metadata"),
             labels: Arc::new(metadata_map(manifest, "labels")?),
@@ -417,7 +421,7 @@ impl Profile {
     }
 
     /// Whether this profile lists `other` in `transitionFrom`.
-    pub fn succeeds(&self, other: &ObjectKey) -> bool {
+    pub fn transitions_from(&self, other: &ObjectKey) -> bool {
         self.key.kind == other.kind
             && self.key.namespace == other.namespace
             && self.key.name != other.name

@@ -247,7 +247,7 @@ fn check_stages(
 }
 
 /// The objects that a ClusterPromotion writes on its way through its stages. Any other kind writes none.
-pub fn promoted_by(
+pub fn promotion_objects(
     manifest: &Arc<Manifest>,
     version: SveltosVersion,
 ) -> Result<Vec<Arc<Manifest>>, Diagnostic> {

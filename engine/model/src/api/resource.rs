@@ -97,7 +97,7 @@ fn kind_or_version_warning(manifest: &Manifest) -> Option<Diagnostic> {
             .help(*advice),
         );
     }
-    if !kinds::is_of_sveltos(&key.group, &key.kind)? {
+    if !kinds::is_sveltos_kind(&key.group, &key.kind)? {
         let problem = Diagnostic::at(
             &origin.key("kind"),
             format!("{} has no kind {}; it is ignored", key.group, key.kind),

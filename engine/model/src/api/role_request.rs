@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::structured_selector;
-use super::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
+use super::{ClusterSelection, Manifest, ObjectKey, Selector, kinds, parse_at};
 use crate::{Diagnostic, DiagnosticKind, Name};
 
 /// A ServiceAccount of the management cluster, on whose behalf profiles deploy.
@@ -18,12 +18,12 @@ pub struct Tenant {
 #[derive(Debug)]
 pub struct RoleRequest {
     pub manifest: Arc<Manifest>,
-    pub choice: ClusterChoice,
+    pub choice: ClusterSelection,
     pub tenant: Tenant,
     pub roles: Vec<RoleRef>,
     /// Whether a cluster that stops matching loses the roles. Sveltos's documentation says so on the page that
     /// still uses `spec.admin`, so this is set for requests in that form.
-    pub follows_selector: bool,
+    pub revokes_on_unmatch: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,8 +96,8 @@ impl RoleRequest {
             namespace: spec.service_account_namespace,
             name: spec.service_account_name,
         };
-        let follows_selector = tenant.name.is_empty() && !spec.admin.is_empty();
-        if follows_selector {
+        let revokes_on_unmatch = tenant.name.is_empty() && !spec.admin.is_empty();
+        if revokes_on_unmatch {
             tenant.name = spec.admin;
             if tenant.namespace.is_empty() {
                 tenant.namespace = "default".into();
@@ -132,13 +132,13 @@ impl RoleRequest {
                 problem.help("put the role's YAML in a ConfigMap, and write `kind: ConfigMap`"),
             );
         }
-        let choice = ClusterChoice::new(&spec.cluster_selector, &[], &Name::default());
+        let choice = ClusterSelection::new(&spec.cluster_selector, &[], &Name::default());
         Ok(Self {
             manifest: manifest.clone(),
             choice,
             tenant,
             roles: spec.role_refs,
-            follows_selector,
+            revokes_on_unmatch,
         })
     }
 }

@@ -109,7 +109,7 @@ impl Selector {
     }
 
     /// A smallest set of labels that the selector matches, or `None` if it can match nothing.
-    pub fn witness(&self) -> Option<Labels> {
+    pub fn minimal_labels(&self) -> Option<Labels> {
         let mut labels = self.match_labels.clone();
         for Expression { key, .. } in &self.match_expressions {
             if labels.contains_key(key) || self.allows(key, None) {
@@ -252,7 +252,7 @@ mod tests {
         #[case] labels: Option<&str>,
     ) {
         let expected = labels.map(|labels| labels.parse::<Selector>().unwrap().match_labels);
-        assert_eq!(text.parse::<Selector>().unwrap().witness(), expected);
+        assert_eq!(text.parse::<Selector>().unwrap().minimal_labels(), expected);
     }
 
     #[rstest]

@@ -56,7 +56,7 @@ impl Values {
     }
 
     /// Whether the values hold Secret data, or a URL with a password.
-    pub fn hold_secrets(&self) -> bool {
+    pub fn contains_secrets(&self) -> bool {
         !self.hidden_by_path.is_empty() || self.masked() != self.json
     }
 

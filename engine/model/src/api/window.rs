@@ -23,15 +23,15 @@ pub struct Window {
 
 /// The times at which a window next opens and next closes. An open window closes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Upcoming {
+pub struct WindowTimes {
     pub opens: Time,
     pub closes: Time,
 }
 
 impl Window {
     /// The window's next opening and closing after `now`.
-    pub fn after(&self, now: Time) -> Result<Upcoming, Unknown> {
-        Ok(Upcoming {
+    pub fn after(&self, now: Time) -> Result<WindowTimes, Unknown> {
+        Ok(WindowTimes {
             opens: next_firing(&self.from, now)?,
             closes: next_firing(&self.to, now)?,
         })
@@ -57,7 +57,7 @@ impl Window {
     }
 }
 
-impl Upcoming {
+impl WindowTimes {
     pub fn is_open(self) -> bool {
         self.closes < self.opens
     }

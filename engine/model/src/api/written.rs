@@ -75,14 +75,14 @@ pub fn cluster_refs(object: &Manifest) -> impl Iterator<Item = ObjectKey> {
 }
 
 /// The label keys, label values and names by which an object chooses its clusters.
-pub struct ChoiceWords<'a> {
+pub struct SelectionTerms<'a> {
     /// The label keys in the object's structured selectors.
     pub labels: BTreeSet<&'a str>,
     /// The names of its sets, the label values of those selectors, and the names and namespaces in `clusterRefs`.
     pub values: Vec<&'a str>,
 }
 
-impl<'a> ChoiceWords<'a> {
+impl<'a> SelectionTerms<'a> {
     pub fn of(object: &'a Manifest) -> Self {
         let spec = &object.body()["spec"];
         let stages = items(&spec["stages"]).map(|stage| &stage["clusterSelector"]);

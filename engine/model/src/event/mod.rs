@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cluster::{ClusterId, ClusterRef};
 pub use self::notification::Notification;
 pub use self::profile::{Features, ProfileOutline};
-pub use self::release::{HelmAction, ReleaseStatus, Revision, UnseenChart};
+pub use self::release::{ChartUnknowns, HelmAction, ReleaseStatus, Revision};
 pub use self::scope::UnknownScope;
 pub use crate::api::{Channel, FeatureStatus, ObjectAction};
 use crate::api::{Feature, Labels, LiveObject, ObjectKey, ReleaseKey};
@@ -55,7 +55,7 @@ pub enum Change {
     },
     /// A `settle` step has its result.
     Settled {
-        outcome: Settlement,
+        outcome: SettleOutcome,
     },
     /// The controllers restarted, and lost their in-memory state.
     Restart,
@@ -117,7 +117,8 @@ pub enum Change {
         kind: Option<StallKind>,
     },
     /// A summary was marked for deletion.
-    Leaving {
+    #[serde(rename = "leaving")]
+    SummaryDeleting {
         profile: Name,
     },
     SummaryDeleted {
@@ -269,7 +270,7 @@ impl Change {
 
     /// Whether the event is about a pod, a node or a node's network. Most events are.
     #[inline]
-    pub fn is_churn(&self) -> bool {
+    pub fn is_pod_or_node_event(&self) -> bool {
         matches!(
             self,
             Self::Pod(_) | Self::Node { .. } | Self::Network { .. }
@@ -315,7 +316,7 @@ pub enum FaultKind {
 /// How a `settle` step ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Settlement {
+pub enum SettleOutcome {
     /// Nothing is left to do.
     Converged,
     /// Only retries are left, and they change nothing.

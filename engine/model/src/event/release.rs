@@ -35,12 +35,12 @@ pub struct Revision {
     pub modelled: bool,
     /// The parts of the chart that a plan could not evaluate. This is `None` if there are none, and outside a plan.
     #[serde(skip)]
-    pub unseen: Option<Arc<UnseenChart>>,
+    pub unseen: Option<Arc<ChartUnknowns>>,
 }
 
 /// The ways in which Helm may do more with a revision's chart than the simulation does.
 #[derive(Debug, Default)]
-pub struct UnseenChart {
+pub struct ChartUnknowns {
     /// The simulated objects may not be the real ones. This matters to any upgrade to or from the revision.
     pub objects: Option<Unknown>,
     /// The files that were rendered belong to another version of the chart.

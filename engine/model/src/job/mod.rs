@@ -36,7 +36,7 @@ pub struct Job {
 
 /// The clusters of the first two jobs in the workers' queue. A backend may prefetch their memory.
 #[derive(Debug, Clone, Copy)]
-pub struct Upcoming {
+pub struct NextJobs {
     /// The first job's cluster. It was `then` in the previous hint, so its record is already in the CPU's cache.
     pub next: ClusterId,
     /// The second job's cluster.
@@ -168,14 +168,14 @@ pub enum Reply {
     /// Objects as kubectl would print them, or `None` if the cluster does not serve the kind.
     Listed(Option<Vec<Value>>),
     /// The objects that a simulation knows, and the ways in which a real cluster might list others.
-    Partial(Option<Vec<Value>>, Vec<(Gap, Unknown)>),
+    Partial(Option<Vec<Value>>, Vec<(ListingGap, Unknown)>),
     /// The texts of files, each with its position.
     Files(Arc<[SourceText]>),
 }
 
 /// The part of a listing that the simulation cannot supply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Gap {
+pub enum ListingGap {
     /// The workloads and pods of a chart that has no model.
     Workloads,
     /// The objects other than workloads of a chart that has only a model.

@@ -12,7 +12,7 @@ pub struct Registry {
     pub plain_http: bool,
     pub insecure_skip_tls_verify: bool,
     /// Whether the entry has `credentials` or `ca`.
-    pub names_secrets: bool,
+    pub has_secret_refs: bool,
     /// The signature that Sveltos verifies before each install and upgrade.
     pub signature: Option<Signature>,
     /// The content of the Secrets that the entry names, if it names any.

@@ -1,7 +1,7 @@
 //! The one walk over the objects that a spec refers to.
 //!
 //! The walk reads JSON and never fails, because it also serves profiles that do not parse, and other
-//! kinds such as EventTriggers. It reports every mention with its [`Form`] and [`Scope`], and each
+//! kinds such as EventTriggers. It reports every mention with its [`ReferenceForm`] and [`Scope`], and each
 //! caller keeps the ones that it needs. Names are as written, templates included.
 
 mod profile;
@@ -12,13 +12,13 @@ use std::path::PathBuf;
 pub use self::profile::ContentReference;
 pub use self::walk::find_all;
 use crate::api::{Manifest, ObjectKey, SourceRef};
-use crate::pattern::{fits, of_template};
+use crate::pattern::{glob_matches, glob_of_template};
 use crate::{Digest, Name};
 
 /// A mention of another object in a spec.
 #[derive(Debug, Clone)]
 pub struct Reference {
-    pub form: Form,
+    pub form: ReferenceForm,
     pub scope: Scope,
     pub group: Name,
     pub kind: Name,
@@ -35,7 +35,7 @@ pub struct Reference {
 
 /// The way in which a spec spells a reference.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum ReferenceForm {
     /// A mapping with a `kind` and a `name`.
     Object,
     /// An entry of a [`ContentList`] that lacks one of those, such as a `remoteURL`.
@@ -133,16 +133,18 @@ pub fn inputs_of(object: &Manifest) -> Vec<Reference> {
 impl Reference {
     /// Whether an edit of the referenced object may change what the referring object does.
     fn is_input(&self) -> bool {
-        matches!(self.form, Form::Object | Form::ChartSource | Form::Set)
-            && matches!(self.scope, Scope::Management | Scope::Check)
+        matches!(
+            self.form,
+            ReferenceForm::Object | ReferenceForm::ChartSource | ReferenceForm::Set
+        ) && matches!(self.scope, Scope::Management | Scope::Check)
     }
 
     /// Whether the reference may mean this object, however its templates render.
-    pub fn may_mean(&self, key: &ObjectKey) -> bool {
-        self.may_mean_in_some_namespace(key) && self.may_reach_namespace(&key.namespace)
+    pub fn may_refer_to(&self, key: &ObjectKey) -> bool {
+        self.may_refer_to_in_some_namespace(key) && self.may_reach_namespace(&key.namespace)
     }
 
-    fn may_mean_in_some_namespace(&self, key: &ObjectKey) -> bool {
+    fn may_refer_to_in_some_namespace(&self, key: &ObjectKey) -> bool {
         key.kind == self.kind && self.may_have_name(&key.name)
     }
 
@@ -150,12 +152,12 @@ impl Reference {
     fn may_reach_namespace(&self, namespace: &str) -> bool {
         self.namespace.is_empty()
             || matches!(namespace, "" | "default")
-            || fits(&of_template(&self.namespace), namespace)
+            || glob_matches(&glob_of_template(&self.namespace), namespace)
     }
 
     /// Whether the reference's name may render as `name`.
     pub fn may_have_name(&self, name: &str) -> bool {
-        fits(&of_template(&self.name), name)
+        glob_matches(&glob_of_template(&self.name), name)
     }
 
     /// The folders of the reference's path that come before the first template.
@@ -170,8 +172,8 @@ impl Reference {
     pub fn source(&self) -> Option<SourceRef> {
         SourceRef::flux(
             &self.kind,
-            &of_template(&self.namespace),
-            &of_template(&self.name),
+            &glob_of_template(&self.namespace),
+            &glob_of_template(&self.name),
         )
     }
 }
@@ -203,12 +205,12 @@ mod tests {
         assert_eq!(
             found,
             [
-                ("edge", Form::Object, Scope::ClusterRefs),
-                ("charts", Form::ChartSource, Scope::Management),
-                ("ca", Form::Credentials, Scope::Management),
-                ("web", Form::Object, Scope::Target),
-                ("", Form::Unnamed, Scope::Management),
-                ("up", Form::Object, Scope::Check),
+                ("edge", ReferenceForm::Object, Scope::ClusterRefs),
+                ("charts", ReferenceForm::ChartSource, Scope::Management),
+                ("ca", ReferenceForm::Credentials, Scope::Management),
+                ("web", ReferenceForm::Object, Scope::Target),
+                ("", ReferenceForm::Unnamed, Scope::Management),
+                ("up", ReferenceForm::Object, Scope::Check),
             ]
         );
     }

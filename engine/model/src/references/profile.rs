@@ -2,7 +2,7 @@
 
 use fleet_twin_yaml::Origin;
 
-use super::{ContentList, Entry, Form, Part, Position, Reference};
+use super::{ContentList, Entry, Part, Position, Reference, ReferenceForm};
 use crate::Name;
 use crate::api::{ObjectKey, Profile};
 
@@ -34,18 +34,18 @@ impl Profile {
         let is_namespaced = !self.key.namespace.is_empty();
         self.references.iter().any(|reference| {
             reference.is_input()
-                && reference.may_mean_in_some_namespace(key)
+                && reference.may_refer_to_in_some_namespace(key)
                 && (is_namespaced || reference.may_reach_namespace(&key.namespace))
         })
     }
 
     /// Whether the profile may read this object for its content, apart from the `excluded` lists.
-    pub fn may_read_outside(&self, excluded: &[ContentList], key: &ObjectKey) -> bool {
+    pub fn may_read_except(&self, excluded: &[ContentList], key: &ObjectKey) -> bool {
         self.references.iter().any(|reference| {
             reference.is_input()
-                && reference.form != Form::Set
+                && reference.form != ReferenceForm::Set
                 && reference.list.is_none_or(|list| !excluded.contains(&list))
-                && reference.may_mean(key)
+                && reference.may_refer_to(key)
         })
     }
 
@@ -53,7 +53,7 @@ impl Profile {
     pub fn written_sets(&self) -> impl Iterator<Item = &Name> {
         self.references
             .iter()
-            .filter(|reference| reference.form == Form::Set && reference.kind == "Set")
+            .filter(|reference| reference.form == ReferenceForm::Set && reference.kind == "Set")
             .map(|reference| &reference.name)
     }
 
@@ -140,7 +140,7 @@ impl ContentReference<'_> {
     }
 
     /// Whether Sveltos looks for the object in the namespace of each cluster.
-    pub fn follows_the_cluster(&self) -> bool {
+    pub fn uses_cluster_namespace(&self) -> bool {
         self.reference.namespace.is_empty()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ContentList, Entry, Form, Part, Position, Reference, Scope};
+use super::{ContentList, Entry, Part, Position, Reference, ReferenceForm, Scope};
 use crate::api::{RefKind, SourceRef, items, kinds, text};
 use crate::{Digest, Name};
 
@@ -89,9 +89,9 @@ impl<'a> Walk<'a> {
         let is_named = mapping["kind"].is_string() && mapping["name"].is_string();
         if is_named || entry.is_some() {
             let form = if is_named {
-                Form::Object
+                ReferenceForm::Object
             } else {
-                Form::Unnamed
+                ReferenceForm::Unnamed
             };
             let [kind, namespace, name] =
                 ["kind", "namespace", "name"].map(|field| text(&mapping[field]));
@@ -108,7 +108,7 @@ impl<'a> Walk<'a> {
             self.found.push(Reference {
                 path: path.into(),
                 ..reference(
-                    Form::ChartSource,
+                    ReferenceForm::ChartSource,
                     &key.group,
                     &key.kind,
                     &key.namespace,
@@ -118,16 +118,26 @@ impl<'a> Walk<'a> {
         }
         for name in items(&mapping["setRefs"]) {
             for kind in ["ClusterSet", "Set"] {
-                self.found
-                    .push(reference(Form::Set, kinds::LIB_GROUP, kind, "", text(name)));
+                self.found.push(reference(
+                    ReferenceForm::Set,
+                    kinds::LIB_GROUP,
+                    kind,
+                    "",
+                    text(name),
+                ));
             }
         }
         for (section, field) in CREDENTIALS {
             if let Some(secret) = mapping[section].get(field) {
                 let namespace = text(&secret["namespace"]);
                 let name = text(&secret["name"]);
-                self.found
-                    .push(reference(Form::Credentials, "", "Secret", namespace, name));
+                self.found.push(reference(
+                    ReferenceForm::Credentials,
+                    "",
+                    "Secret",
+                    namespace,
+                    name,
+                ));
             }
         }
     }

@@ -1,19 +1,21 @@
 //! The messages that a ClusterSummary's status shows. Most are Sveltos's own words.
 
-mod mention;
 mod recognize;
+mod subject;
 
 use std::fmt;
 
-pub use self::mention::{
-    Mention, is_about_liveness, keeper_in, missing_key_in, place_in, rival_in,
+pub use self::subject::{
+    MessageSubject, diagnostic_in, managing_summary_in, missing_key_in, names_liveness_check,
+    owning_profile_in,
 };
 use crate::api::{Claim, Feature, ObjectKey, ReleaseKey, kinds};
 use crate::event::{Stall, StallKind};
 
 pub const AWAITING_CLAIMS: &str =
     "waiting for the other profiles that match the cluster to claim their charts";
-pub const CANNOT_PROCEED: &str = "cannot proceed deploying. Either cluster is paused or not ready.";
+pub const PAUSED_OR_NOT_READY: &str =
+    "cannot proceed deploying. Either cluster is paused or not ready.";
 pub const CLUSTER_NOT_READY: &str = "cluster is not ready";
 pub const CLUSTER_PAUSED: &str = "Cluster is paused";
 pub const DRY_RUN: &str = "mode is DryRun. Nothing is reconciled";
@@ -64,7 +66,7 @@ pub enum StatusMessage<'a> {
     AbsentSuccessor(&'a ObjectKey),
     PendingSuccessor(&'a ObjectKey),
     /// The `conflictMessage` of a release.
-    Keeper {
+    ManagedBy {
         summary: &'a str,
     },
     /// `keeper` is such a `conflictMessage`.
@@ -139,7 +141,7 @@ impl fmt::Display for StatusMessage<'_> {
                     key.kind, key.name
                 )
             }
-            Self::Keeper { summary } => write!(f, "ClusterSummary {summary} managing it"),
+            Self::ManagedBy { summary } => write!(f, "ClusterSummary {summary} managing it"),
             Self::ReleaseConflict { release, keeper } => {
                 write!(f, "cannot manage chart {release}. {keeper}.")
             }
@@ -209,7 +211,7 @@ impl From<StatusMessage<'_>> for Stall {
             StatusMessage::AbsentSuccessor(_) | StatusMessage::PendingSuccessor(_) => {
                 StallKind::SuccessorPending
             }
-            StatusMessage::Keeper { .. } | StatusMessage::ReleaseConflict { .. } => {
+            StatusMessage::ManagedBy { .. } | StatusMessage::ReleaseConflict { .. } => {
                 StallKind::ReleaseConflict
             }
             StatusMessage::ObjectConflict { .. } => StallKind::ObjectConflict,

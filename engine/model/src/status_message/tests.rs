@@ -28,7 +28,7 @@ fn object_conflict() -> String {
 }
 
 fn release_conflict() -> String {
-    let keeper = StatusMessage::Keeper {
+    let keeper = StatusMessage::ManagedBy {
         summary: "rival-sveltos-edge",
     }
     .to_string();
@@ -65,7 +65,7 @@ fn a_message_is_recognized_whatever_it_quotes(#[case] message: StatusMessage<'_>
 #[rstest]
 #[case(AWAITING_CLAIMS, StallKind::AwaitingClaims)]
 #[case(CLUSTER_PAUSED, StallKind::Paused)]
-#[case(CANNOT_PROCEED, StallKind::Paused)]
+#[case(PAUSED_OR_NOT_READY, StallKind::Paused)]
 #[case(CLUSTER_NOT_READY, StallKind::ClusterNotReady)]
 #[case(TEARDOWN_AWAITS_CLUSTER, StallKind::ClusterNotReady)]
 #[case(DRY_RUN, StallKind::DryRun)]
@@ -88,25 +88,25 @@ fn a_status_from_outside_gets_its_kind(#[case] message: &str, #[case] kind: Stal
 #[rstest]
 #[case(
     StatusMessage::CheckFails { name: "up", feature: Feature::Helm, cause: "no" }.to_string(),
-    Mention::Check("up"),
-    Mention::Check("u")
+    MessageSubject::Check("up"),
+    MessageSubject::Check("u")
 )]
 #[case(
     StatusMessage::ChartFails { chart: "repo/web", release: &release() }.to_string(),
-    Mention::FailedRelease("web"),
-    Mention::FailedRelease("we")
+    MessageSubject::FailedRelease("web"),
+    MessageSubject::FailedRelease("we")
 )]
 #[case(
     release_conflict(),
-    Mention::LostReleaseNamed("web"),
-    Mention::LostReleaseNamed("eb")
+    MessageSubject::ConflictingReleaseName("web"),
+    MessageSubject::ConflictingReleaseName("eb")
 )]
-#[case(StatusMessage::AbsentData(&key()).to_string(), Mention::AbsentKind("ConfigMap"), Mention::AbsentKind("Config"))]
-#[case(StatusMessage::AbsentData(&key()).to_string(), Mention::AbsentName("settings"), Mention::AbsentName("set"))]
+#[case(StatusMessage::AbsentData(&key()).to_string(), MessageSubject::AbsentKind("ConfigMap"), MessageSubject::AbsentKind("Config"))]
+#[case(StatusMessage::AbsentData(&key()).to_string(), MessageSubject::AbsentName("settings"), MessageSubject::AbsentName("set"))]
 fn a_message_names_its_subject_and_no_other(
     #[case] message: String,
-    #[case] subject: Mention<'_>,
-    #[case] other: Mention<'_>,
+    #[case] subject: MessageSubject<'_>,
+    #[case] other: MessageSubject<'_>,
 ) {
     assert_eq!(
         (subject.is_in(&message), other.is_in(&message)),
@@ -117,13 +117,16 @@ fn a_message_names_its_subject_and_no_other(
 
 #[test]
 fn a_conflict_names_the_release_or_object_and_its_owner() {
-    assert!(Mention::LostRelease(&release()).is_in(&release_conflict()));
+    assert!(MessageSubject::ConflictingRelease(&release()).is_in(&release_conflict()));
     assert_eq!(
-        keeper_in(&StatusMessage::Keeper { summary: "rival" }.to_string()),
+        managing_summary_in(&StatusMessage::ManagedBy { summary: "rival" }.to_string()),
         Some("rival")
     );
-    assert!(Mention::LostObject(&key()).is_in(&object_conflict()));
-    assert_eq!(rival_in(&object_conflict()), Some(("Profile", "rival")));
+    assert!(MessageSubject::ConflictingObject(&key()).is_in(&object_conflict()));
+    assert_eq!(
+        owning_profile_in(&object_conflict()),
+        Some(("Profile", "rival"))
+    );
 }
 
 #[rstest]
@@ -134,7 +137,7 @@ fn a_conflict_names_the_release_or_object_and_its_owner() {
 #[case(StatusMessage::UnreadableContent { cause: "a.yaml:3: no" })]
 fn a_mistake_in_a_file_gives_its_place(#[case] message: StatusMessage<'_>) {
     assert_eq!(
-        place_in(&message.to_string()).unwrap().to_string(),
+        diagnostic_in(&message.to_string()).unwrap().to_string(),
         "a.yaml:3: no"
     );
 }
@@ -153,7 +156,7 @@ fn the_place_is_taken_out_of_a_longer_message(
     #[case] line: Option<u32>,
     #[case] cause: Option<&str>,
 ) {
-    let found = place_in(message);
+    let found = diagnostic_in(message);
     let found = found.as_ref();
     assert_eq!(found.and_then(|problem| problem.file.as_deref()), file);
     assert_eq!(

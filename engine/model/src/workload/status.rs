@@ -5,11 +5,15 @@
 use serde_json::{Value, json};
 
 use super::{PodView, WorkloadView};
-use crate::api::{LiveObject, Secrets, items};
+use crate::api::{LiveObject, SecretVisibility, items};
 use crate::pod::PodStatus;
 
 /// A stored object, with the status that its controller would give it.
-pub fn object(object: &LiveObject, workload: Option<&WorkloadView>, secrets: Secrets) -> Value {
+pub fn object(
+    object: &LiveObject,
+    workload: Option<&WorkloadView>,
+    secrets: SecretVisibility,
+) -> Value {
     let mut json = object.to_json(secrets);
     match (workload, &*object.manifest.key().kind) {
         (Some(workload), kind) => {
@@ -123,8 +127,8 @@ fn deployment_status(counts: &PodCounts) -> Value {
 }
 
 /// A pod of the workload `owner`. Its spec is the workload's present template.
-pub fn pod(owner: &LiveObject, pod: &PodView, secrets: Secrets) -> Value {
-    let masked = (secrets == Secrets::Masked).then(|| owner.manifest.masked());
+pub fn pod(owner: &LiveObject, pod: &PodView, secrets: SecretVisibility) -> Value {
+    let masked = (secrets == SecretVisibility::Masked).then(|| owner.manifest.masked());
     let template = &masked.as_ref().unwrap_or(owner.manifest.body())["spec"]["template"];
     let mut json = json!({"apiVersion": "v1", "kind": "Pod", "spec": template["spec"]});
     let fields = json!({

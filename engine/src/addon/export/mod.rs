@@ -7,7 +7,7 @@ mod summary;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_model::Digest;
 use fleet_twin_model::api::{
-    Manifest, ObjectKey, Profile, Resource, Secrets, kinds, without_empty,
+    Manifest, ObjectKey, Profile, Resource, SecretVisibility, kinds, without_empty,
 };
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ use crate::runtime::{ClusterEntry, Runtime};
 
 pub(crate) struct Exporter<'a> {
     pub(super) runtime: &'a Runtime,
-    pub(super) secrets: Secrets,
+    pub(super) secrets: SecretVisibility,
     pub(super) profiles: &'a ProfileController,
     pub(super) sets: &'a SetController,
     pub(super) summaries: &'a Summaries,
@@ -71,7 +71,7 @@ impl Exporter<'_> {
 
     fn profile_spec(&self, profile: &Profile) -> Value {
         let mut spec = without_empty(json!(profile.spec));
-        if self.secrets == Secrets::Masked {
+        if self.secrets == SecretVisibility::Masked {
             profile.hidden.mask(&mut spec);
         }
         spec

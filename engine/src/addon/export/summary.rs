@@ -121,7 +121,7 @@ fn release_summary(entry: &ReleaseEntry) -> Value {
         "releaseName": entry.release.name(),
         "releaseNamespace": entry.release.namespace(),
         "status": if conflict.is_some() { "Conflict" } else { "Managing" },
-        "conflictMessage": conflict.map(|summary| StatusMessage::Keeper { summary }.to_string()),
+        "conflictMessage": conflict.map(|summary| StatusMessage::ManagedBy { summary }.to_string()),
         "failureMessage": entry.failure,
         "needsRedeploy": entry.needs_redeploy,
         "valuesHash": request.map(|request| encode_hash(request.values.digest())),

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{Check, DeploymentType, ObjectKey};
 use fleet_twin_model::event::{StallKind, Unknown, UnknownKind};
-use fleet_twin_model::job::{Gap, ListRequest, Operation, Reply};
+use fleet_twin_model::job::{ListRequest, ListingGap, Operation, Reply};
 use fleet_twin_model::status_message::{PRE_DEPLOY_FAILS, StatusMessage};
-use fleet_twin_model::{Name, World};
+use fleet_twin_model::{InputCompleteness, Name};
 use fleet_twin_yaml::Origin;
 use serde_json::Value;
 
@@ -155,8 +155,8 @@ impl Pass {
 
     /// Whether the input is partial, and the namespace's content is not up to the profiles in it.
     async fn may_hold_other_objects(&self, namespace: &str) -> Result<bool, Failure> {
-        let world = self.with(|context| context.runtime.settings().world);
-        if namespace.is_empty() || world == World::Closed {
+        let completeness = self.with(|context| context.runtime.settings().completeness);
+        if namespace.is_empty() || completeness == InputCompleteness::Complete {
             return Ok(false);
         }
         let get = Operation::Get(Arc::new(ObjectKey::new("", "Namespace", "", namespace)));
@@ -176,7 +176,7 @@ impl Pass {
             Reply::Listed(objects) => Ok(objects),
             Reply::Partial(objects, gaps) => {
                 let found_some = objects.as_ref().is_some_and(|objects| !objects.is_empty());
-                let matters = |gap: Gap| gap != Gap::ChartObjects || !found_some;
+                let matters = |gap: ListingGap| gap != ListingGap::ChartObjects || !found_some;
                 match gaps.into_iter().find(|(gap, _)| matters(*gap)) {
                     Some((_, unknown)) => Err(Failure::Unknown(unknown)),
                     None => Ok(objects),

@@ -3,7 +3,7 @@
 //! A real failure may have a cause that the simulation lacks, such as a missing CRD. So a feature that failed in
 //! the export goes on failing for as long as its inputs stay the same, whatever the simulated cluster makes of it.
 
-use fleet_twin_model::World;
+use fleet_twin_model::InputCompleteness;
 use fleet_twin_model::event::{Stall, StallKind, Unknown, UnknownKind};
 
 use super::Pass;
@@ -46,7 +46,9 @@ impl Pass {
     }
 
     fn report_that_failure_may_persist(&self, recorded: &Stall) {
-        if self.with(|context| context.runtime.settings().world) == World::Closed {
+        if self.with(|context| context.runtime.settings().completeness)
+            == InputCompleteness::Complete
+        {
             return;
         }
         let profile = self.profile.key.path();

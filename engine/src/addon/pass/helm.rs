@@ -116,7 +116,7 @@ impl Pass {
         self.with(|context| {
             if let Some(rival) = context.claimant(self.summary).try_to_own(release)? {
                 let summary = &context.summary_name(rival);
-                let keeper = &StatusMessage::Keeper { summary }.to_string();
+                let keeper = &StatusMessage::ManagedBy { summary }.to_string();
                 let conflict = StatusMessage::ReleaseConflict { release, keeper };
                 return Ok(Some(format!("{conflict}\n")));
             }

@@ -12,7 +12,7 @@ use fleet_twin_model::api::{
 use fleet_twin_model::event::StallKind;
 use fleet_twin_model::job::{ApplyRequest, Operation, Reply};
 use fleet_twin_model::status_message::StatusMessage;
-use fleet_twin_model::{Digest, Name, Purpose};
+use fleet_twin_model::{Digest, DrawPurpose, Name};
 
 use super::{Pass, dry_run};
 use crate::addon::ProfileController;
@@ -193,7 +193,11 @@ impl Pass {
                 let first = objects
                     .first()
                     .map(|object| Digest::of(&(object.key(), attempt)));
-                seed.draw(Purpose::KeyOrder, summary.salt, first.unwrap_or_default().0)
+                seed.draw(
+                    DrawPurpose::KeyOrder,
+                    summary.salt,
+                    first.unwrap_or_default().0,
+                )
             });
             Ok(groups)
         })
@@ -253,8 +257,8 @@ impl Pass {
     /// Fails unless the profile may use `verbs` on this object of the management cluster.
     pub(super) fn authorize_locally(&self, verbs: &[&str], key: &ObjectKey) -> Result<(), Failure> {
         self.with(|context| {
-            let world = context.runtime.settings().world;
-            rbac::authorize_local(context.management, world, &self.profile, verbs, key)
+            let completeness = context.runtime.settings().completeness;
+            rbac::authorize_local(context.management, completeness, &self.profile, verbs, key)
         })
     }
 
@@ -301,7 +305,7 @@ impl Pass {
                 &context.runtime.clusters[self.cluster].key.namespace,
                 &theirs.owner_name,
             );
-            if ours.owner_tier >= theirs.owner_tier && !self.profile.succeeds(&owner) {
+            if ours.owner_tier >= theirs.owner_tier && !self.profile.transitions_from(&owner) {
                 let message = StatusMessage::ObjectConflict {
                     object: key,
                     theirs,

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_model::Purpose;
+use fleet_twin_model::DrawPurpose;
 use fleet_twin_model::event::{Change, ClusterId};
 
 use super::reconcile::ProfileReconciler;
@@ -181,7 +181,7 @@ impl ProfileState {
         let counter = salt.0.wrapping_add(self.memory.round_began.as_millis());
         let seed = runtime.settings().seed;
         QueuePosition {
-            draw: seed.draw(Purpose::RolloutOrder, self.salt, counter),
+            draw: seed.draw(DrawPurpose::RolloutOrder, self.salt, counter),
             cluster,
         }
     }

@@ -57,7 +57,7 @@ impl SummaryReconciler<'_> {
         let candidates = self.profiles.candidates_for(entry.id()).into_iter();
         let successors = candidates
             .filter_map(|other| self.profiles[other].cached.as_ref())
-            .filter(|profile| profile.succeeds(&self.summary().spec.key))
+            .filter(|profile| profile.transitions_from(&self.summary().spec.key))
             .filter(|profile| {
                 profile.choice.selector.matches(&cluster.labels) || profile.choice.names(&entry.key)
             });

@@ -16,7 +16,7 @@ use fleet_twin_model::event::{
     Change, ClusterId, FeatureStatus, Unknown, UnknownKind, UnknownScope,
 };
 use fleet_twin_model::prefetch::prefetch;
-use fleet_twin_model::{Digest, Duration, Name, Purpose, World};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, InputCompleteness, Name};
 
 use self::object::Memory;
 pub(crate) use self::object::Summary;
@@ -246,7 +246,7 @@ impl Summaries {
             return false;
         }
         self.row_mut(id).deleted = Some(runtime.now());
-        self.emit(runtime, id, |profile| Change::Leaving { profile });
+        self.emit(runtime, id, |profile| Change::SummaryDeleting { profile });
         self.push_event(id, SummaryChange::DeletionStarted);
         runtime.timers.record_write();
         self.send_watch_event(runtime, id, Urgency::Now);
@@ -431,7 +431,7 @@ impl Summaries {
         let profile = self.profile_name(id);
         others.on_summary_unknown(runtime, summary.cluster, profile, unknown);
         // A source that is deployed locally and is not known may hold profiles for any cluster.
-        if runtime.settings().world == World::Closed
+        if runtime.settings().completeness == InputCompleteness::Complete
             && feature.is_some_and(|feature| summary.deploys_source_locally(feature))
         {
             let cause = format!(
@@ -473,7 +473,7 @@ impl Summaries {
         let salt = self[id].salt;
         let now = runtime.now();
         let seed = runtime.settings().seed;
-        let latency = seed.between(Purpose::Delivery, salt, now.as_millis(), WATCH_LATENCY);
+        let latency = seed.between(DrawPurpose::Delivery, salt, now.as_millis(), WATCH_LATENCY);
         let timer = KeyedTimer {
             timer: Timer::SummaryWatchEvent(id, urgency),
             salt: Digest(!salt.0),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{DeploymentType, Feature, Labels, ObjectKey, Profile, RefKind};
 use fleet_twin_model::event::{ClusterId, FeatureStatus, Unknown};
-use fleet_twin_model::{Digest, Duration, Name, Purpose, Seed, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Name, Seed, Time};
 
 use super::{Status, Work};
 use crate::addon::ProfileId;
@@ -123,7 +123,7 @@ impl Summary {
         if failures < 2 {
             return POLL_INTERVAL;
         }
-        let draw = seed.draw(Purpose::Backoff, self.salt, failures);
+        let draw = seed.draw(DrawPurpose::Backoff, self.salt, failures);
         POLL_INTERVAL * (2 + draw % (failures.min(6) - 1))
     }
 

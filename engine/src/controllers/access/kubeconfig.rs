@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fleet_twin_model::api::{Manifest, ObjectKey, RoleRequest, Tenant};
 use fleet_twin_model::event::{ClusterId, UnknownKind};
-use fleet_twin_model::{Duration, World};
+use fleet_twin_model::{Duration, InputCompleteness};
 use serde_json::json;
 
 use super::{ClusterAccess, RoleRequests};
@@ -103,7 +103,7 @@ impl RoleRequests {
             .values()
             .any(|request| request.tenant == *tenant);
         let Tenant { namespace, name } = tenant;
-        if runtime.settings().world == World::Open && !is_requested {
+        if runtime.settings().completeness == InputCompleteness::Partial && !is_requested {
             let cause = format!(
                 "the rights of tenant {namespace}/{name} in managed clusters are not in the input"
             );

@@ -197,7 +197,7 @@ impl RoleRequests {
                 continue;
             }
             if !runtime.clusters[cluster].matches(&request.choice) {
-                if request.follows_selector {
+                if request.revokes_on_unmatch {
                     access.grants.remove(key);
                 } else if access.grants.contains_key(key) {
                     runtime.note(format!(

@@ -2,7 +2,7 @@
 
 use fleet_twin_model::api::keys::TENANT_NAME;
 use fleet_twin_model::api::{
-    Findings, MASK, Matched, ResourceHealth, Rule, Source, VersionConstraint,
+    MASK, ReportContent, ReportedObject, ResourceHealth, Rule, Source, VersionConstraint,
 };
 use fleet_twin_model::event::{ClusterId, UnknownKind};
 use fleet_twin_model::{Duration, Name, Time};
@@ -38,7 +38,7 @@ impl Evaluator<'_, '_> {
         &mut self,
         listings: &Listings,
         imported: Option<&mut ImportedReport>,
-    ) -> Result<Findings, Failure> {
+    ) -> Result<ReportContent, Failure> {
         let source = self.source;
         if !source.manifest.body()["metadata"]["labels"][TENANT_NAME].is_null() {
             return Err(Failure::unknown(
@@ -53,11 +53,11 @@ impl Evaluator<'_, '_> {
         if let Rule::Classifier { versions, .. } = &source.rule {
             match self.meets_versions(versions) {
                 Ok(true) => {}
-                Ok(false) => return Ok(Findings::Match(false)),
+                Ok(false) => return Ok(ReportContent::Match(false)),
                 Err(failure) => {
                     return match (failure, imported) {
                         (Failure::Unknown(_), Some(imported)) => {
-                            imported.merge(source, Findings::Match(false))
+                            imported.merge(source, ReportContent::Match(false))
                         }
                         (failure, _) => Err(failure),
                     };
@@ -80,7 +80,7 @@ impl Evaluator<'_, '_> {
             .or_else(|| self.unsimulated_restarts(listings, &findings))
             .or_else(|| self.unknown_deployment());
         // More objects cannot undo a match that only needs some to be there.
-        let is_certain = findings == Findings::Match(true) && source.aggregate.text.is_empty();
+        let is_certain = findings == ReportContent::Match(true) && source.aggregate.text.is_empty();
         if !is_certain && let Some(unknown) = unknown {
             return Err(Failure::Unknown(unknown));
         }
@@ -118,7 +118,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// Runs the source's selectors and its script, taking the listings to be complete.
-    pub fn find(&mut self, listings: &Listings) -> Result<Findings, Failure> {
+    pub fn find(&mut self, listings: &Listings) -> Result<ReportContent, Failure> {
         let source = self.source;
         let runtime = &*self.manager.runtime;
         let mut selected = Vec::new();
@@ -133,7 +133,7 @@ impl Evaluator<'_, '_> {
         let script = &source.aggregate;
         match source.rule {
             Rule::Classifier { .. } if script.text.is_empty() => {
-                Ok(Findings::Match(each_selector_matches))
+                Ok(ReportContent::Match(each_selector_matches))
             }
             Rule::Classifier { .. } => {
                 let objects = Value::from(selected);
@@ -141,7 +141,7 @@ impl Evaluator<'_, '_> {
                 let is_match = self
                     .scripts
                     .run(runtime, script, Input::Objects(&objects), read)?;
-                Ok(Findings::Match(is_match))
+                Ok(ReportContent::Match(is_match))
             }
             Rule::Events { .. } => {
                 if !script.text.is_empty() {
@@ -160,11 +160,11 @@ impl Evaluator<'_, '_> {
                 let reported = selected
                     .into_iter()
                     .map(|object| to_reported(source, object));
-                Ok(Findings::Events(reported.collect()))
+                Ok(ReportContent::Events(reported.collect()))
             }
             Rule::Health { per_object } => self
                 .evaluate_health(selected, per_object)
-                .map(Findings::Health),
+                .map(ReportContent::Health),
         }
     }
 
@@ -238,11 +238,11 @@ fn require_kind(object: Value) -> Result<Value, Error> {
 }
 
 /// A report holds the whole object only if the source says `collectResources`.
-fn to_reported(source: &Source, object: Value) -> Matched {
+fn to_reported(source: &Source, object: Value) -> ReportedObject {
     if source.collects {
-        Matched::whole(object)
+        ReportedObject::whole(object)
     } else {
-        Matched::named(&object)
+        ReportedObject::named(&object)
     }
 }
 

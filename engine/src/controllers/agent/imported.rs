@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Findings, Matched, ObjectKey, Reference, Report, Source};
+use fleet_twin_model::api::{ObjectKey, Reference, Report, ReportContent, ReportedObject, Source};
 use fleet_twin_model::event::{ClusterId, UnknownKind};
 
 use super::DeployedSource;
@@ -78,22 +78,22 @@ impl ImportedReport {
     }
 
     /// Adds the report to the agent's `own` findings.
-    pub fn merge(&mut self, source: &Source, own: Findings) -> Result<Findings, Failure> {
+    pub fn merge(&mut self, source: &Source, own: ReportContent) -> Result<ReportContent, Failure> {
         self.seen
             .extend(own.objects().map(|object| object.reference.clone()));
-        let is_unseen = |object: &Matched| !self.seen.contains(&object.reference);
+        let is_unseen = |object: &ReportedObject| !self.seen.contains(&object.reference);
         match (own, &self.report.findings) {
-            (Findings::Events(own), Findings::Events(imported)) => {
+            (ReportContent::Events(own), ReportContent::Events(imported)) => {
                 let unseen = imported.iter().filter(|object| is_unseen(object));
-                Ok(Findings::Events(unseen.cloned().chain(own).collect()))
+                Ok(ReportContent::Events(unseen.cloned().chain(own).collect()))
             }
-            (Findings::Health(own), Findings::Health(imported)) => {
+            (ReportContent::Health(own), ReportContent::Health(imported)) => {
                 let unseen = imported.iter().filter(|entry| is_unseen(&entry.object));
-                Ok(Findings::Health(unseen.cloned().chain(own).collect()))
+                Ok(ReportContent::Health(unseen.cloned().chain(own).collect()))
             }
-            (Findings::Match(own), &Findings::Match(imported)) => {
-                self.merge_match(source, own, imported).map(Findings::Match)
-            }
+            (ReportContent::Match(own), &ReportContent::Match(imported)) => self
+                .merge_match(source, own, imported)
+                .map(ReportContent::Match),
             (own, _) => Ok(own),
         }
     }

@@ -17,10 +17,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_twin_model::api::{
-    Automation, Findings, Hidden, LiveObject, ObjectKey, Resource, Source, SourceKind, kinds,
+    Automation, Hidden, LiveObject, ObjectKey, ReportContent, Resource, Source, SourceKind, kinds,
 };
 use fleet_twin_model::event::{Change, ClusterId};
-use fleet_twin_model::{Duration, Name, Purpose, Time};
+use fleet_twin_model::{DrawPurpose, Duration, Name, Time};
 use serde_json::Value;
 
 use self::imported::{ImportedReport, ImportedReports};
@@ -83,7 +83,7 @@ pub(super) struct DeployedSource {
 
 /// The result of evaluating a source.
 pub(super) struct Evaluation {
-    pub findings: Findings,
+    pub findings: ReportContent,
     /// The parts of the findings that may have come from Secrets.
     pub hidden: Hidden,
 }
@@ -210,7 +210,8 @@ impl Agents {
             if let Change::Resource { key, object, .. } = change {
                 let content = object.as_ref().map(|object| object.manifest.body());
                 let mut selectors = deployed.source.selectors.iter();
-                may_be_selected |= selectors.any(|selector| selector.may_admit(key, content));
+                may_be_selected |=
+                    selectors.any(|selector| selector.may_select_stored(key, content));
             }
         }
         if has_queued || agent.failures > 0 {
@@ -393,7 +394,7 @@ pub(super) fn next_evaluation(runtime: &Runtime, cluster: ClusterId, after: Time
         + runtime
             .settings()
             .seed
-            .between(Purpose::WorkerPhase, salt, 0, range);
+            .between(DrawPurpose::WorkerPhase, salt, 0, range);
     let earliest = after + Duration::millis(1);
     if first >= earliest {
         first

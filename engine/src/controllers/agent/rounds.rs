@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{Findings, Hidden, Source, SourceKind};
+use fleet_twin_model::api::{Hidden, ReportContent, Source, SourceKind};
 use fleet_twin_model::event::{Change, ClusterId, Unknown, UnknownScope};
 use fleet_twin_model::job::JobError;
 
@@ -124,7 +124,7 @@ impl DeployedSource {
         &mut self,
         manager: &mut Manager<'_>,
         cluster: ClusterId,
-        findings: Findings,
+        findings: ReportContent,
         hidden: Hidden,
     ) {
         let has_changed = self

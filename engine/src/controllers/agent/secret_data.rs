@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_model::api::{
-    Findings, Hidden, LiveObject, Matched, ObjectKey, Reference, Source, kinds,
+    Hidden, LiveObject, ObjectKey, Reference, ReportContent, ReportedObject, Source, kinds,
 };
 use fleet_twin_model::event::ClusterId;
 use serde_json::Value;
@@ -36,7 +36,7 @@ impl SecretData {
         cluster: ClusterId,
         source: &Source,
         listings: &Listings,
-        findings: Option<&Findings>,
+        findings: Option<&ReportContent>,
     ) -> Hidden {
         let hidden = self.in_inputs(cluster, source, listings, findings);
         // A script can encode or split the data that it puts into a message, and then no search would find it.
@@ -45,7 +45,7 @@ impl SecretData {
             .iter()
             .any(|selector| !is_workload_or_pod(&selector.kind));
         match findings {
-            Some(Findings::Health(entries)) if reads_data && !hidden.is_empty() => {
+            Some(ReportContent::Health(entries)) if reads_data && !hidden.is_empty() => {
                 let messages: Value = entries.iter().map(|entry| &*entry.message).collect();
                 hidden.union(&Hidden::scalars(&messages, ""))
             }
@@ -58,11 +58,11 @@ impl SecretData {
         cluster: ClusterId,
         source: &Source,
         listings: &Listings,
-        findings: Option<&Findings>,
+        findings: Option<&ReportContent>,
     ) -> Hidden {
         match findings {
-            Some(Findings::Match(_)) => Hidden::default(),
-            Some(Findings::Events(_)) if !source.collects => Hidden::default(),
+            Some(ReportContent::Match(_)) => Hidden::default(),
+            Some(ReportContent::Events(_)) if !source.collects => Hidden::default(),
             Some(found) if source.aggregate.text.is_empty() => self.in_objects(
                 cluster,
                 found.objects().filter_map(|object| object.content.as_ref()),
@@ -86,7 +86,7 @@ impl SecretData {
         let mut hidden = Hidden::default();
         let mut secret_values = Vec::new();
         for object in objects {
-            let reference = Matched::reference_to(object);
+            let reference = ReportedObject::reference_to(object);
             for (key, data) in self.0.get(&cluster).into_iter().flatten() {
                 if is_or_owns(key, &reference) {
                     hidden = hidden.union(data);

@@ -1,10 +1,10 @@
 //! Why a source might find something else in a real cluster than it does among the listed objects.
 
 use fleet_twin_model::api::{
-    Findings, HealthStatus, Matched, Reference, ResourceSelector, Rule, Source, kinds,
+    HealthStatus, Reference, ReportContent, ReportedObject, ResourceSelector, Rule, Source, kinds,
 };
 use fleet_twin_model::event::{Unknown, UnknownKind};
-use fleet_twin_model::job::Gap;
+use fleet_twin_model::job::ListingGap;
 use serde_json::{Value, json};
 
 use super::evaluate::Evaluator;
@@ -38,7 +38,7 @@ impl Evaluator<'_, '_> {
                 .iter()
                 .find_map(|selector| listings.of(selector).gap(gap))
         };
-        if let Some(unknown) = find_gap(Gap::Workloads) {
+        if let Some(unknown) = find_gap(ListingGap::Workloads) {
             return Some(Unknown::new(
                 UnknownKind::ClusterState,
                 format!("{key} reads workloads, and {}", unknown.cause),
@@ -58,7 +58,7 @@ impl Evaluator<'_, '_> {
             );
             return Some(Unknown::new(UnknownKind::ClusterState, cause, help));
         }
-        if find_gap(Gap::ChartObjects).is_some() {
+        if find_gap(ListingGap::ChartObjects).is_some() {
             self.manager.runtime.note(format!(
                 "{key} sees only the workloads of a chart's model; give the chart's `path` if its other objects may match"
             ));
@@ -75,8 +75,8 @@ impl Evaluator<'_, '_> {
         let key = self.source.key();
         let mut unlisted = default_objects(&selector.kind);
         unlisted.retain(|object| {
-            let reference = Matched::reference_to(object);
-            let mut listed = listing.objects.iter().map(Matched::reference_to);
+            let reference = ReportedObject::reference_to(object);
+            let mut listed = listing.objects.iter().map(ReportedObject::reference_to);
             selector.group.is_empty()
                 && (selector.namespace.is_empty() || reference.namespace == selector.namespace)
                 && listed.all(|other| other != reference)
@@ -86,7 +86,7 @@ impl Evaluator<'_, '_> {
             .select(runtime, selector, &unlisted)
             .unwrap_or_default();
         if let Some(object) = selected.first() {
-            let Reference { kind, name, .. } = Matched::reference_to(object);
+            let Reference { kind, name, .. } = ReportedObject::reference_to(object);
             runtime.note(format!(
                 "{key} also selects the {kind} {name} of a real cluster; apply that with a step to see what follows"
             ));
@@ -104,7 +104,7 @@ impl Evaluator<'_, '_> {
     pub fn unsimulated_restarts(
         &mut self,
         listings: &Listings,
-        findings: &Findings,
+        findings: &ReportContent,
     ) -> Option<Unknown> {
         let source = self.source;
         let mut code = source
@@ -145,7 +145,7 @@ pub(super) fn missing_status(source: &Source, listings: &Listings) -> Option<Unk
     for selector in &source.selectors {
         let listing = listings.of(selector);
         if source.reads_status(selector)
-            && let Some(unknown) = listing.gap(Gap::Status)
+            && let Some(unknown) = listing.gap(ListingGap::Status)
             && listing.admitted(selector).any(lacks_status)
         {
             let cause = format!(
@@ -204,14 +204,14 @@ fn varying_system_objects(selector: &ResourceSelector) -> Option<&'static str> {
 }
 
 /// The parts of the findings that decide anything: not the messages, nor the content of the objects.
-fn decisive_parts(findings: &Findings) -> (Vec<&Reference>, Vec<HealthStatus>, bool) {
+fn decisive_parts(findings: &ReportContent) -> (Vec<&Reference>, Vec<HealthStatus>, bool) {
     let statuses = match findings {
-        Findings::Health(entries) => entries.iter().map(|entry| entry.status).collect(),
+        ReportContent::Health(entries) => entries.iter().map(|entry| entry.status).collect(),
         _ => Vec::new(),
     };
     (
         findings.objects().map(|object| &object.reference).collect(),
         statuses,
-        *findings == Findings::Match(true),
+        *findings == ReportContent::Match(true),
     )
 }

@@ -10,7 +10,7 @@ mod search;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Findings, Labels, ObjectKey, Resource, Rule};
+use fleet_twin_model::api::{Labels, ObjectKey, ReportContent, Resource, Rule};
 use fleet_twin_model::event::ClusterId;
 use serde_json::{Map, Value, json};
 
@@ -113,7 +113,7 @@ impl Classifiers {
         let mut matching = MatchingClassifiers::new();
         for deployed in agents.deployed_on(cluster) {
             if let Some(evaluation) = deployed.collected()
-                && evaluation.findings == Findings::Match(true)
+                && evaluation.findings == ReportContent::Match(true)
                 && let Some(source) = agents.source(deployed.key())
                 && let Rule::Classifier { labels, .. } = &source.rule
             {

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{
-    ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector, Secrets, kinds,
+    ClusterType, MASK, ManagementClassifier, ObjectKey, Resource, ResourceSelector,
+    SecretVisibility, kinds,
 };
 use fleet_twin_model::event::UnknownKind;
 use fleet_twin_script::{Input, Output};
@@ -119,11 +120,13 @@ fn list_stored(
     let mut objects = Vec::new();
     for stored in management.list(&selector.kind, &selector.namespace) {
         let key = stored.object.manifest.key();
-        if key.group != selector.group || !selector.may_admit(key, None) || stored.deleted.is_some()
+        if key.group != selector.group
+            || !selector.may_select_stored(key, None)
+            || stored.deleted.is_some()
         {
             continue;
         }
-        let mut object = stored.object.to_json(Secrets::Shown);
+        let mut object = stored.object.to_json(SecretVisibility::Shown);
         if let Resource::Cluster(cluster) = &stored.resource
             && ClusterType::of(key) == Some(ClusterType::Sveltos)
         {

@@ -2,7 +2,7 @@
 //!
 //! Mirrors healthcheck-manager's `controllers/liveness.go`.
 
-use fleet_twin_model::api::{Feature, Findings, HealthStatus, Liveness, LivenessKind};
+use fleet_twin_model::api::{Feature, HealthStatus, Liveness, LivenessKind, ReportContent};
 use fleet_twin_model::event::{ClusterId, FeatureStatus};
 use fleet_twin_model::{Name, Time};
 use serde_json::{Value, json};
@@ -78,7 +78,7 @@ fn addons_are_provisioned(summaries: &Summaries, cluster: ClusterId) -> bool {
 
 /// Describes the objects that are not healthy, if there are any.
 fn describe_unhealthy(evaluation: &Evaluation) -> Option<String> {
-    let Findings::Health(entries) = &evaluation.findings else {
+    let ReportContent::Health(entries) = &evaluation.findings else {
         return None;
     };
     let mut text = String::new();

@@ -12,7 +12,7 @@ use fleet_twin_model::api::{
     Automation, ClusterHealthCheck, Liveness, LivenessKind, ObjectKey, Resource, without_empty,
 };
 use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownScope};
-use fleet_twin_model::status_message::CANNOT_PROCEED;
+use fleet_twin_model::status_message::PAUSED_OR_NOT_READY;
 use fleet_twin_model::{Digest, Duration, Name, Time};
 use serde_json::{Value, json};
 
@@ -179,7 +179,7 @@ impl CheckState {
         let now = manager.now();
         if is_paused_or_not_ready(&manager.runtime.clusters[self.cluster], &check.manifest) {
             self.deploying_since = now;
-            return Progress::Provisioning(Some(CANNOT_PROCEED.into()));
+            return Progress::Provisioning(Some(PAUSED_OR_NOT_READY.into()));
         }
         let has_invalid_ref = |liveness: &&Liveness| {
             liveness.kind == LivenessKind::HealthCheck

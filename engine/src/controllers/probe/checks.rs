@@ -4,7 +4,7 @@
 
 use fleet_twin_model::api::{Cluster, ClusterCheck, MASK, ResourceSelector};
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
-use fleet_twin_model::job::Gap;
+use fleet_twin_model::job::ListingGap;
 use fleet_twin_script::{Input, Output};
 use serde_json::Value;
 
@@ -49,7 +49,7 @@ async fn run_check(
             return Err(Failure::Unknown(unknown));
         }
         for (gap, unknown) in &listing.gaps {
-            if *gap == Gap::ChartObjects {
+            if *gap == ListingGap::ChartObjects {
                 unknown_chart_objects = Some(unknown.clone());
             }
         }
@@ -117,9 +117,9 @@ fn unsimulated_input(
     let mut code = selector.code().chain([&check.condition.text]);
     let reads_missing_status = lacks_status && code.any(|code| code.contains("status"));
     let (_, unknown) = listing.gaps.iter().find(|(gap, _)| match gap {
-        Gap::Workloads => true,
-        Gap::Status => reads_missing_status,
-        Gap::ChartObjects => false,
+        ListingGap::Workloads => true,
+        ListingGap::Status => reads_missing_status,
+        ListingGap::ChartObjects => false,
     })?;
     Some(unknown.clone())
 }

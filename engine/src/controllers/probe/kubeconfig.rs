@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleet_twin_model::api::{ClusterType, Manifest, ObjectKey, Resource};
 use fleet_twin_model::event::{Change, ClusterId, FaultKind, Unknown, UnknownKind};
 use fleet_twin_model::job::JobError;
-use fleet_twin_model::{Digest, Name, Time, World};
+use fleet_twin_model::{Digest, InputCompleteness, Name, Time};
 use serde_json::Value;
 
 use crate::management::ManagementCluster;
@@ -53,9 +53,9 @@ pub(super) struct Location {
 impl Kubeconfigs {
     pub fn error(&self, runtime: &Runtime, cluster: ClusterId) -> Option<JobError> {
         let error = self.tracked.get(&cluster)?.error.clone()?;
-        Some(match runtime.settings().world {
-            World::Closed => JobError::Failed(error),
-            World::Open => JobError::Unknown(Unknown::new(
+        Some(match runtime.settings().completeness {
+            InputCompleteness::Complete => JobError::Failed(error),
+            InputCompleteness::Partial => JobError::Unknown(Unknown::new(
                 UnknownKind::InputMissing,
                 format!("a cluster's kubeconfig leaves the input: {error}"),
                 "keep its Secret in the input, or leave it out before the change too",

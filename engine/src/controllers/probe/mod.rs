@@ -15,7 +15,7 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Cluster, ClusterType, ObjectKey, Upcoming, Window};
+use fleet_twin_model::api::{Cluster, ClusterType, ObjectKey, Window, WindowTimes};
 use fleet_twin_model::event::{Change, ClusterId, FaultKind, Unknown, UnknownScope};
 use fleet_twin_model::job::JobError;
 use fleet_twin_model::{Digest, Duration, Name, Time};
@@ -58,7 +58,7 @@ struct Probe {
     /// Whether the next tick may find something new.
     is_stale: bool,
     /// The cluster's `activeWindow`, and when it next opens and closes.
-    window: Option<(Window, Upcoming)>,
+    window: Option<(Window, WindowTimes)>,
     reported_unknowns: BTreeSet<Unknown>,
 }
 

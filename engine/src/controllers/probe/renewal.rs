@@ -5,7 +5,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use fleet_twin_model::api::Cluster;
 use fleet_twin_model::event::ClusterId;
-use fleet_twin_model::{Duration, Time, World};
+use fleet_twin_model::{Duration, InputCompleteness, Time};
 use serde_json::json;
 
 use super::kubeconfig::Location;
@@ -24,7 +24,7 @@ fn next_renewal(
     cluster: &Cluster,
 ) -> Option<Time> {
     // A partial input is asked what a change does, and a renewal is no part of that.
-    if runtime.settings().world == World::Open {
+    if runtime.settings().completeness == InputCompleteness::Partial {
         return None;
     }
     let renewal = cluster.probing.as_ref()?.renewal.as_ref()?;
@@ -80,7 +80,7 @@ impl Probes {
         });
         management.edit(runtime, key, |object| {
             object["spec"]["kubeconfigKeyName"] = renewal.key().into();
-            if renewal.is_too_slow()
+            if renewal.expires_before_renewal()
                 && let Some(option) = object.pointer_mut("/spec/tokenRequestRenewalOption")
             {
                 option["renewTokenRequestInterval"] = option["tokenDuration"].clone();
@@ -95,7 +95,7 @@ impl Probes {
             );
             runtime.record_action(id, key, action);
         }
-        if renewal.is_too_slow() {
+        if renewal.expires_before_renewal() {
             runtime.note(
                 "Sveltos lowers a renewTokenRequestInterval that is longer than the tokenDuration"
                     .into(),

@@ -6,7 +6,7 @@
 use fleet_twin_model::api::keys::VERSION_LABEL;
 use fleet_twin_model::api::{Cluster, ClusterType, Manifest};
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind};
-use fleet_twin_model::{ASSUMED_VERSION, Name, World, semver};
+use fleet_twin_model::{ASSUMED_VERSION, InputCompleteness, Name, semver};
 use serde_json::{Value, json};
 
 use super::Probes;
@@ -31,7 +31,8 @@ fn label_for(version: &str) -> Option<String> {
 }
 
 fn version_of<'a>(runtime: &Runtime, cluster: &'a Cluster) -> Option<&'a str> {
-    let assumed = (runtime.settings().world == World::Closed).then_some(ASSUMED_VERSION);
+    let assumed =
+        (runtime.settings().completeness == InputCompleteness::Complete).then_some(ASSUMED_VERSION);
     cluster.manifest.body()["status"]["version"]
         .as_str()
         .or(assumed)

@@ -2,7 +2,7 @@
 
 use fleet_twin_model::api::Cluster;
 use fleet_twin_model::event::ClusterId;
-use fleet_twin_model::{Time, World};
+use fleet_twin_model::{InputCompleteness, Time};
 use serde_json::json;
 
 use super::Probes;
@@ -34,7 +34,7 @@ impl Probes {
             return;
         };
         // A cluster that was there before the run has had its window for long.
-        let predates_run = runtime.settings().world == World::Open
+        let predates_run = runtime.settings().completeness == InputCompleteness::Partial
             || !cluster.manifest.body()["status"]["nextPause"].is_null();
         let is_established = predates_run && previous.is_none() && now == Time::ZERO;
         let known_times = previous

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fleet_twin_model::api::{ObjectKey, items, kinds};
 use fleet_twin_model::event::ClusterId;
 use fleet_twin_model::job::{JobError, Operation, Reply};
-use fleet_twin_model::{Digest, Purpose};
+use fleet_twin_model::{Digest, DrawPurpose};
 use serde_json::{Value, json};
 
 use super::{ClusterReloaders, Reloaders, references};
@@ -111,8 +111,11 @@ impl Reload {
             let Some(workload) = found.first() else {
                 continue;
             };
-            let draw =
-                task.with(|_, manager| manager.runtime.draw_now(Purpose::Script, Digest::of(key)));
+            let draw = task.with(|_, manager| {
+                manager
+                    .runtime
+                    .draw_now(DrawPurpose::Script, Digest::of(key))
+            });
             let value = random_text(Digest(draw), 10);
             let edited = workload
                 .manifest

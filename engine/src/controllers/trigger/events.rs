@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fleet_twin_model::api::{EventTrigger, Labels, Matched};
+use fleet_twin_model::api::{EventTrigger, Labels, ReportedObject};
 use serde_json::{Value, json};
 
 use super::labels::label;
@@ -19,7 +19,7 @@ pub(super) struct TriggerEvent {
 pub(super) fn trigger_events(
     trigger: &EventTrigger,
     common_labels: Labels,
-    resources: &[&Matched],
+    resources: &[&ReportedObject],
     cloud_events: &[Value],
 ) -> Vec<TriggerEvent> {
     if resources.is_empty() && cloud_events.is_empty() {
@@ -43,7 +43,7 @@ pub(super) fn trigger_events(
 }
 
 /// Sveltos tells resources apart by namespace and name, not by kind.
-fn last_of_each_name<'a>(resources: &[&'a Matched]) -> Vec<&'a Matched> {
+fn last_of_each_name<'a>(resources: &[&'a ReportedObject]) -> Vec<&'a ReportedObject> {
     let mut seen = BTreeSet::new();
     let mut distinct = Vec::new();
     for resource in resources.iter().rev() {
@@ -56,7 +56,7 @@ fn last_of_each_name<'a>(resources: &[&'a Matched]) -> Vec<&'a Matched> {
 }
 
 impl TriggerEvent {
-    fn for_all(labels: Labels, resources: &[&Matched], cloud_events: &[Value]) -> Self {
+    fn for_all(labels: Labels, resources: &[&ReportedObject], cloud_events: &[Value]) -> Self {
         let references = resources.iter().map(|resource| object_reference(resource));
         let contents = resources
             .iter()
@@ -73,7 +73,7 @@ impl TriggerEvent {
         }
     }
 
-    fn for_resource(mut labels: Labels, resource: &Matched) -> Self {
+    fn for_resource(mut labels: Labels, resource: &ReportedObject) -> Self {
         let reference = &resource.reference;
         for (name, value) in [
             ("resourcenamespace", &reference.namespace),
@@ -91,10 +91,10 @@ impl TriggerEvent {
             let value = event[attribute].as_str().unwrap_or_default();
             labels.insert(label(name), value.replace('/', "-").into());
         }
-        Self::single(labels, &Matched::named(&Value::Null), Some(event))
+        Self::single(labels, &ReportedObject::named(&Value::Null), Some(event))
     }
 
-    fn single(labels: Labels, resource: &Matched, cloud_event: Option<&Value>) -> Self {
+    fn single(labels: Labels, resource: &ReportedObject, cloud_event: Option<&Value>) -> Self {
         let or_empty = |value: Option<&Value>| value.cloned().unwrap_or_else(|| json!({}));
         let data = [
             ("MatchingResource", object_reference(resource)),
@@ -110,7 +110,7 @@ impl TriggerEvent {
 }
 
 /// Go's `corev1.ObjectReference`, as a template sees it.
-fn object_reference(resource: &Matched) -> Value {
+fn object_reference(resource: &ReportedObject) -> Value {
     let reference = &resource.reference;
     json!({
         "APIVersion": reference.api_version,

@@ -19,7 +19,7 @@ use fleet_twin_model::api::{
     without_empty,
 };
 use fleet_twin_model::event::{Change, ClusterId, Stall, StallKind, Unknown, UnknownScope};
-use fleet_twin_model::status_message::CANNOT_PROCEED;
+use fleet_twin_model::status_message::PAUSED_OR_NOT_READY;
 use fleet_twin_model::{Name, Time};
 use serde_json::{Value, json};
 
@@ -214,7 +214,7 @@ impl Triggers {
             let stall = match &binding.failure {
                 Some(message) => Some(Stall::new(StallKind::Failed, message.clone())),
                 None if is_held && binding.is_stale => {
-                    Some(Stall::new(StallKind::Paused, CANNOT_PROCEED))
+                    Some(Stall::new(StallKind::Paused, PAUSED_OR_NOT_READY))
                 }
                 None => None,
             };
@@ -231,7 +231,7 @@ impl Triggers {
     /// Whether the source's events in this cluster may make a trigger deploy to other clusters.
     pub fn affects_other_clusters(&self, cluster: ClusterId, source: &ObjectKey) -> bool {
         self.bindings(cluster)
-            .any(|binding| binding.reads(source) && binding.trigger.reaches_far())
+            .any(|binding| binding.reads(source) && binding.trigger.deploys_to_other_clusters())
     }
 
     /// The part of an EventReport's status that this controller writes.
@@ -261,7 +261,7 @@ impl Triggers {
                 matching.push(*cluster);
             }
             let progress = if is_paused_or_not_ready(entry, &trigger.manifest) {
-                Progress::Provisioning(Some(CANNOT_PROCEED.into()))
+                Progress::Provisioning(Some(PAUSED_OR_NOT_READY.into()))
             } else {
                 binding.progress(agents, *cluster)
             };
@@ -334,7 +334,7 @@ impl Binding {
         };
         if !self.has_reported_unknown {
             self.has_reported_unknown = true;
-            let scope = if self.trigger.reaches_far() {
+            let scope = if self.trigger.deploys_to_other_clusters() {
                 UnknownScope::Fleet
             } else {
                 UnknownScope::Cluster

@@ -6,7 +6,7 @@
 
 mod queue;
 
-use fleet_twin_model::{Digest, Duration, Purpose, Seed, Strategy, Time};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Seed, Strategy, Time};
 
 use self::queue::{Entry, TimerQueue};
 use crate::addon::{ProfileId, SetId, SummaryId};
@@ -213,7 +213,7 @@ impl Timers {
         let counter = self.now.as_millis();
         let latency = self
             .seed
-            .between(Purpose::Reconcile, salt, counter, RECONCILE_LATENCY);
+            .between(DrawPurpose::Reconcile, salt, counter, RECONCILE_LATENCY);
         self.now + latency
     }
 
@@ -226,7 +226,7 @@ impl Timers {
 
     fn tie_break(&self, at: Time, keyed: KeyedTimer) -> u64 {
         self.seed
-            .draw(Purpose::TieBreak, keyed.salt, at.as_millis())
+            .draw(DrawPurpose::TieBreak, keyed.salt, at.as_millis())
     }
 }
 

@@ -142,7 +142,7 @@ impl Catalog {
             version: &chart.version,
             plain_http: request.registry.plain_http,
             insecure: request.registry.insecure_skip_tls_verify,
-            has_login: request.registry.names_secrets,
+            has_login: request.registry.has_secret_refs,
             may_download: self.pull == Pull::Download,
         };
         let may_pull = match self.pull {

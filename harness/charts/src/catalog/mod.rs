@@ -1,8 +1,8 @@
 //! Renders a release's chart: the real chart's objects, a model's workloads, or pods that are not known.
 
+mod local_charts;
 mod lookup;
 mod real_chart;
-mod supplies;
 mod unseen;
 
 use std::sync::Arc;
@@ -14,12 +14,12 @@ use fleet_twin_model::job::{JobError, ReleaseRequest};
 use fleet_twin_model::{ClusterTopology, Digest, Name};
 use fleet_twin_programs::{Error, Helm};
 
+pub use self::local_charts::{ChartSource, LocalCharts, RenderedModel};
 use self::lookup::ResolvedChart;
-pub use self::supplies::{ChartSource, Model, Supplies};
 use crate::bundled_cni::BundledCnis;
 use crate::model_manifest::{self, ModelRelease};
 use crate::sources::{SourceReader, job_error};
-use crate::{BundledCni, ChartInputs, ChartModel, OldCharts, Pull, Rendering, Renders};
+use crate::{BundledCni, ChartInputs, ChartModel, OldCharts, Pull, RenderCache, Rendering};
 
 /// What the charts are rendered for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,12 +40,12 @@ pub struct Catalog {
     helm: Arc<Helm>,
     pull: Pull,
     sources: SourceReader,
-    renders: Renders,
+    renders: RenderCache,
     bundled_cnis: BundledCnis,
 }
 
 impl Catalog {
-    pub fn new(inputs: &ChartInputs, renders: &Renders) -> Self {
+    pub fn new(inputs: &ChartInputs, renders: &RenderCache) -> Self {
         Self {
             models: inputs.models.clone(),
             old: inputs.old.clone().unwrap_or_default(),
@@ -89,7 +89,7 @@ impl Catalog {
     ) -> Result<Arc<Rendering>, JobError> {
         // A plan saves the time of rendering the releases that its change does not reach.
         let is_skipped = self.mode == Mode::PlanBefore
-            && self.old.bystanders.contains(&request.release)
+            && self.old.untouched_releases.contains(&request.release)
             && !self.old.rendered_clusters.contains(cluster);
         let mut key = self.cache_key(request, values, topology);
         if is_skipped {

@@ -52,7 +52,7 @@ impl Catalog {
             name: request.release.name(),
             namespace: request.release.namespace(),
             values: values.json(),
-            values_hold_secrets: values.hold_secrets(),
+            values_hold_secrets: values.contains_secrets(),
             kube_version: topology.kubernetes_version(),
             skip_crds: request.options.skip_crds,
             skip_schema_validation: request.options.skip_schema_validation,

@@ -1,7 +1,7 @@
 //! What a plan has not seen of a chart, in words that say how to show it.
 
 use fleet_twin_model::api::{SourceRef, Values, is_same_version};
-use fleet_twin_model::event::{Unknown, UnknownKind, UnseenChart};
+use fleet_twin_model::event::{ChartUnknowns, Unknown, UnknownKind};
 use fleet_twin_model::job::ReleaseRequest;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_programs::{Error, Hook, SideEffects};
@@ -18,7 +18,7 @@ fn title(rendering: &Rendering) -> String {
 }
 
 /// The chart was not rendered at all.
-pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> UnseenChart {
+pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) -> ChartUnknowns {
     let cause = values
         .hidden()
         .mask_text(&format!("{} was not rendered: {error}", title(rendering)));
@@ -28,22 +28,22 @@ pub(super) fn unavailable(rendering: &Rendering, error: Error, values: &Values) 
             "give its `path` under `charts` in a scenario".to_owned()
         }
     };
-    UnseenChart {
+    ChartUnknowns {
         objects: Some(Unknown::new(UnknownKind::ChartUnavailable, cause, help)),
-        ..UnseenChart::default()
+        ..ChartUnknowns::default()
     }
 }
 
 /// The scenario lists the versions of a chart, and this is not one of them.
-pub(super) fn unlisted_version(rendering: &Rendering) -> UnseenChart {
+pub(super) fn unlisted_version(rendering: &Rendering) -> ChartUnknowns {
     let cause = format!(
         "{} is not among the `versions` that the scenario lists",
         title(rendering)
     );
     let unknown = Unknown::new(UnknownKind::ChartUnavailable, cause, "add it, if it exists");
-    UnseenChart {
+    ChartUnknowns {
         objects: Some(unknown),
-        ..UnseenChart::default()
+        ..ChartUnknowns::default()
     }
 }
 
@@ -53,13 +53,13 @@ pub(super) fn of_real_chart(
     request: &ReleaseRequest,
     found_version: &str,
     effects: Result<SideEffects, Error>,
-) -> UnseenChart {
+) -> ChartUnknowns {
     let effects = match effects {
         Ok(effects) => effects,
         Err(error) => return unavailable(rendering, error, &request.values),
     };
     let chart = title(rendering);
-    let mut unseen = UnseenChart::default();
+    let mut unseen = ChartUnknowns::default();
     if let Some(template) = &effects.lookup {
         let cause = format!(
             "{chart} asks the cluster with `lookup` in {template}, so its objects may differ"

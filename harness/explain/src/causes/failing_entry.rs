@@ -3,7 +3,7 @@
 use fleet_twin_model::api::{CheckList, Profile};
 use fleet_twin_model::event::{Stall, StallKind};
 use fleet_twin_model::references::ContentReference;
-use fleet_twin_model::status_message::Mention;
+use fleet_twin_model::status_message::MessageSubject;
 use fleet_twin_yaml::Origin;
 
 /// The entry of the spec that a feature's failure names.
@@ -13,12 +13,12 @@ pub(super) fn failing_entry(profile: &Profile, stall: &Stall) -> Option<Origin> 
         .or_else(|| absent_content(profile, message))
         .or_else(|| {
             chart(profile, |release| {
-                Mention::FailedRelease(release).is_in(message)
+                MessageSubject::FailedRelease(release).is_in(message)
             })
         })
         .or_else(|| {
             chart(profile, |release| {
-                Mention::LostReleaseNamed(release).is_in(message)
+                MessageSubject::ConflictingReleaseName(release).is_in(message)
             })
         })
 }
@@ -33,7 +33,7 @@ fn failed_check(profile: &Profile, stall: &Stall) -> Option<Origin> {
         .find_map(|(list, checks)| {
             let index = checks
                 .iter()
-                .position(|check| Mention::Check(&check.name).is_in(&stall.message))?;
+                .position(|check| MessageSubject::Check(&check.name).is_in(&stall.message))?;
             Some(profile.at(list.field()).index(index))
         })
 }
@@ -41,8 +41,9 @@ fn failed_check(profile: &Profile, stall: &Stall) -> Option<Origin> {
 /// The entry whose object does not exist, as the message says.
 fn absent_content(profile: &Profile, message: &str) -> Option<Origin> {
     let is_absent = |reference: &&ContentReference<'_>| {
-        Mention::AbsentKind(reference.kind()).is_in(message)
-            && (reference.is_templated() || Mention::AbsentName(reference.name()).is_in(message))
+        MessageSubject::AbsentKind(reference.kind()).is_in(message)
+            && (reference.is_templated()
+                || MessageSubject::AbsentName(reference.name()).is_in(message))
     };
     let references = profile.content_references();
     references

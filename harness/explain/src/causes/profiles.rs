@@ -4,7 +4,7 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::Profile;
 use fleet_twin_model::api::keys::{PAUSED, PROFILE_PAUSED};
 use fleet_twin_model::event::{ClusterId, Stall, StallKind};
-use fleet_twin_model::status_message::{Mention, place_in};
+use fleet_twin_model::status_message::{MessageSubject, diagnostic_in};
 use fleet_twin_model::wording::count;
 use fleet_twin_timeline::stage::Stage;
 use fleet_twin_timeline::view::{ClusterView, SummaryView};
@@ -332,7 +332,7 @@ impl Chain<'_> {
         let releases = cluster
             .releases
             .iter()
-            .filter(|(key, _)| Mention::LostRelease(key).is_in(message));
+            .filter(|(key, _)| MessageSubject::ConflictingRelease(key).is_in(message));
         let releases = releases.filter_map(|(key, release)| {
             let (name, owner) = release
                 .owner
@@ -353,7 +353,7 @@ impl Chain<'_> {
             .objects
             .iter()
             .chain(management)
-            .filter(|(key, _)| Mention::LostObject(key).is_in(message));
+            .filter(|(key, _)| MessageSubject::ConflictingObject(key).is_in(message));
         let objects = objects.filter_map(|(key, object)| {
             let name = object.owner.as_ref()?.profile(&cluster.handle.name)?;
             let owner = fleet.profile(&name)?;
@@ -372,7 +372,7 @@ impl Chain<'_> {
                     "it is stamped with another of its sources, which Sveltos takes for a rival"
                         .into()
                 }
-                _ if own.is_some_and(|own| owner.succeeds(&own.key)) => {
+                _ if own.is_some_and(|own| owner.transitions_from(&own.key)) => {
                     format!("it replaces {loser}")
                 }
                 std::cmp::Ordering::Less => format!("its tier {theirs} is lower than {ours}"),
@@ -455,7 +455,7 @@ impl Chain<'_> {
 
 /// The line that a profile's failure is about, or else the line of the profile's metadata.
 fn location_of_failure(profile: Option<&Profile>, stall: &Stall) -> Option<SourceLocation> {
-    let written = place_in(&stall.message)
+    let written = diagnostic_in(&stall.message)
         .and_then(|problem| Some(SourceLocation::line(&problem.file?, problem.line?)));
     written.or_else(|| {
         profile.map(|profile| {

@@ -6,7 +6,7 @@ use fleet_twin_model::{Diagnostic, Duration};
 use fleet_twin_timeline::view::ClusterView;
 use serde_json::{Value, json};
 
-use super::{Settled, resolve_kind, text};
+use super::{SettledFleet, resolve_kind, text};
 
 /// Which objects to list.
 #[derive(Debug, Default)]
@@ -27,7 +27,7 @@ pub enum Listing {
     Yaml,
 }
 
-impl Settled {
+impl SettledFleet {
     /// Lists objects. Releases, pods, nodes and workloads come from every managed cluster unless one is named.
     pub fn get(&self, query: &Query, listing: Listing) -> Result<String, Diagnostic> {
         let managed_kinds = self
@@ -100,7 +100,7 @@ impl Settled {
                     super::render::release_json(key, release, self.secrets)
                 })
                 .collect(),
-            _ => cluster.shaped_objects(kind, &None, self.secrets),
+            _ => cluster.objects_with_status(kind, &None, self.secrets),
         };
         objects
             .into_iter()

@@ -9,8 +9,8 @@ mod show;
 mod tree;
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{Secrets, kinds};
-use fleet_twin_model::event::{ClusterId, Settlement, UnknownScope};
+use fleet_twin_model::api::{SecretVisibility, kinds};
+use fleet_twin_model::event::{ClusterId, SettleOutcome, UnknownScope};
 use serde_json::Value;
 
 pub use get::{Listing, Query};
@@ -22,17 +22,17 @@ use fleet_twin_run::Run;
 use fleet_twin_timeline::view::{ClusterView, Fleet};
 
 /// The state in which a scenario leaves the fleet, once that has settled.
-pub struct Settled {
+pub struct SettledFleet {
     scenario: Scenario,
     fleet: Fleet,
     management: Vec<Value>,
-    secrets: Secrets,
+    secrets: SecretVisibility,
     flaps: bool,
 }
 
-impl Settled {
+impl SettledFleet {
     /// Plays the scenario, without regard to its checks.
-    pub fn new(mut scenario: Scenario, secrets: Secrets) -> Result<Self, Diagnostic> {
+    pub fn new(mut scenario: Scenario, secrets: SecretVisibility) -> Result<Self, Diagnostic> {
         scenario.steps.push(scenario.read_step("settle")?);
         let mut run = Run::new(&scenario);
         run.play();
@@ -47,7 +47,7 @@ impl Settled {
             .steps
             .last()
             .and_then(|step| step.settled.as_ref());
-        let flaps = settled.is_some_and(|(_, outcome, _)| *outcome == Settlement::Flapping);
+        let flaps = settled.is_some_and(|(_, outcome, _)| *outcome == SettleOutcome::Flapping);
         let fleet = run.timeline.fleet.clone();
         drop(run);
         Ok(Self {
@@ -104,7 +104,9 @@ impl Settled {
     }
 
     fn cluster(&self, name: &str) -> Result<&ClusterView, Diagnostic> {
-        self.fleet.asked_for(name).map(|id| &self.fleet[id])
+        self.fleet
+            .cluster_by_argument(name)
+            .map(|id| &self.fleet[id])
     }
 
     fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {

@@ -6,7 +6,7 @@ use fleet_twin_model::api::{ObjectKey, PROMOTION_LABEL, items};
 use fleet_twin_timeline::view::ClusterView;
 use serde_json::Value;
 
-use super::{Settled, path, text};
+use super::{SettledFleet, path, text};
 
 /// The columns of these kinds, or `None` for another kind. Sveltos defines none, so these are the twin's own.
 pub(super) fn cells(kind: &str, object: &Value) -> Option<Vec<(&'static str, String)>> {
@@ -42,7 +42,7 @@ pub(super) fn cells(kind: &str, object: &Value) -> Option<Vec<(&'static str, Str
     })
 }
 
-impl Settled {
+impl SettledFleet {
     /// Whether the profile is on the cluster because of `key`, which is a promotion or a front end's document.
     pub(super) fn promotes_or_generates(
         &self,

@@ -1,14 +1,14 @@
 //! `render`: what one cluster receives, after templates and patches.
 
 use fleet_twin_model::Diagnostic;
-use fleet_twin_model::api::{LiveObject, ReleaseKey, Secrets};
+use fleet_twin_model::api::{LiveObject, ReleaseKey, SecretVisibility};
 use fleet_twin_model::event::StallKind;
 use fleet_twin_model::wording::{printable, printable_block};
 use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::view::{ClusterView, ReleaseView};
 use serde_json::{Value, json};
 
-use super::Settled;
+use super::SettledFleet;
 
 /// Stalls that are part of normal operation, and do not point to an error in the content.
 const NORMAL_STALLS: [StallKind; 7] = [
@@ -21,7 +21,7 @@ const NORMAL_STALLS: [StallKind; 7] = [
     StallKind::Unfinished,
 ];
 
-impl Settled {
+impl SettledFleet {
     /// Returns the cluster's releases and objects as YAML documents, the reasons why anything is missing from them, and
     /// a verdict.
     pub fn render(&self, cluster: &str) -> Result<(String, Vec<Diagnostic>, Verdict), Diagnostic> {
@@ -40,7 +40,7 @@ impl Settled {
             );
         };
         let shown = |object: &LiveObject| {
-            if self.secrets == Secrets::Shown {
+            if self.secrets == SecretVisibility::Shown {
                 object.last_applied.body().clone()
             } else {
                 object.last_applied.masked()
@@ -165,10 +165,10 @@ impl Settled {
 pub(super) fn release_json(
     key: &ReleaseKey,
     release: &ReleaseView,
-    secrets: Secrets,
+    secrets: SecretVisibility,
 ) -> Option<Value> {
     let newest = release.installed()?;
-    let values = if secrets == Secrets::Shown {
+    let values = if secrets == SecretVisibility::Shown {
         newest.values.json().clone()
     } else {
         newest.values.masked()

@@ -8,7 +8,7 @@ use fleet_twin_model::wording::{count, some_of};
 use fleet_twin_timeline::view::ClusterView;
 use serde_json::Value;
 
-use super::{Filter, Settled, path, text};
+use super::{Filter, SettledFleet, path, text};
 
 /// The columns of a RoleRequest, or `None` for another kind. Sveltos defines none, so these are the twin's own.
 pub(super) fn cells(kind: &str, object: &Value) -> Option<Vec<(&'static str, String)>> {
@@ -49,7 +49,7 @@ fn granted<'a>(cluster: &'a ClusterView, request: &'a str) -> impl Iterator<Item
         })
 }
 
-impl Settled {
+impl SettledFleet {
     /// A row for each rule of the roles that a RoleRequest has put in each cluster that it matches.
     pub(super) fn admin_rbac(&self, filter: &Filter) -> Vec<Vec<String>> {
         let mut rows = Vec::new();

@@ -7,7 +7,7 @@ use fleet_twin_model::api::items;
 use fleet_twin_model::wording::{columns, printable_block};
 use serde_json::Value;
 
-use super::{Settled, path, text};
+use super::{SettledFleet, path, text};
 
 /// The tables of `sveltosctl show`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,7 +85,7 @@ impl Filter {
     }
 }
 
-impl Settled {
+impl SettledFleet {
     /// Returns one of sveltosctl's tables, and a caveat if it may be incomplete.
     pub fn show(
         &self,

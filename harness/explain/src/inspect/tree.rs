@@ -10,12 +10,12 @@ use fleet_twin_run::Run;
 use fleet_twin_timeline::view::ClusterView;
 use serde_json::json;
 
-use super::{Settled, resolve_kind};
+use super::{SettledFleet, resolve_kind};
 
 /// For each profile on a cluster, the releases and objects that it has there.
 type Deployed = BTreeMap<Name, Vec<String>>;
 
-impl Settled {
+impl SettledFleet {
     /// Draws the tree of `target`, which is `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub fn tree(&self, target: &str) -> Result<String, Diagnostic> {
         let key = self.find_target(target)?;

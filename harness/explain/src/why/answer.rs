@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fleet_twin_input::scenario::INJECTED_STEP;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Labels, ReleaseKey};
-use fleet_twin_model::event::{ClusterId, ReleaseStatus, Settlement, Unknown, UnknownScope};
+use fleet_twin_model::event::{ClusterId, ReleaseStatus, SettleOutcome, Unknown, UnknownScope};
 use fleet_twin_model::matching::Mismatch;
 use fleet_twin_timeline::judge::Verdict;
 use fleet_twin_timeline::profiles::Matching;
@@ -101,7 +101,7 @@ impl Answer {
         scene: &Scene,
         id: ClusterId,
         subject: &Subject,
-        settled: Option<Settlement>,
+        settled: Option<SettleOutcome>,
     ) -> Self {
         let fleet = &scene.fleet;
         let cluster = &fleet[id];
@@ -228,7 +228,7 @@ fn unmet_label_count(matching: &Matching) -> usize {
     }
 }
 
-fn state(causes: &[CauseRow], cluster: &ClusterView, settled: Option<Settlement>) -> State {
+fn state(causes: &[CauseRow], cluster: &ClusterView, settled: Option<SettleOutcome>) -> State {
     let roots: Vec<&CauseRow> = causes.iter().filter(|cause| cause.root).collect();
     if roots.is_empty() {
         return if cluster.summaries.is_empty() {
@@ -238,7 +238,7 @@ fn state(causes: &[CauseRow], cluster: &ClusterView, settled: Option<Settlement>
         };
     }
     match settled {
-        Some(Settlement::Flapping) => State::Flapping,
+        Some(SettleOutcome::Flapping) => State::Flapping,
         _ if roots.iter().all(|root| root.kind == Reason::Unknown) => State::Unknown,
         Some(_) => State::Blocked,
         None => State::Pending,

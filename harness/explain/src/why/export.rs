@@ -53,7 +53,7 @@ pub(super) fn overlay(scene: &mut Scene, summaries: &[ExportedSummary<'_>]) {
         let Some(summary) = cluster
             .summaries
             .iter()
-            .find(|summary| exported.is_of(&summary.profile))
+            .find(|summary| exported.belongs_to_profile(&summary.profile))
         else {
             continue;
         };

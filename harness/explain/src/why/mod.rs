@@ -9,8 +9,8 @@ mod text;
 use std::collections::BTreeSet;
 
 use fleet_twin_model::api::ExportedSummary;
-use fleet_twin_model::event::{ClusterId, Settlement};
-use fleet_twin_model::{Diagnostic, Name, World};
+use fleet_twin_model::event::{ClusterId, SettleOutcome};
+use fleet_twin_model::{Diagnostic, InputCompleteness, Name};
 
 pub use self::answer::Answer;
 
@@ -35,7 +35,8 @@ pub struct Question {
 
 /// Plays the scenario, without regard to its checks, and explains one cluster.
 pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagnostic> {
-    let is_plain_manifests = scenario.steps.len() == 1 && scenario.settings.world == World::Open;
+    let is_plain_manifests =
+        scenario.steps.len() == 1 && scenario.settings.completeness == InputCompleteness::Partial;
     match question.step {
         Some(step) if step >= scenario.steps.len() => {
             let help = format!("the {} steps are numbered from 0", scenario.steps.len());
@@ -69,7 +70,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
         }
     }
     run.result()?;
-    let id = scene.fleet.asked_for(&question.cluster)?;
+    let id = scene.fleet.cluster_by_argument(&question.cluster)?;
     if id == ClusterId::MANAGEMENT {
         return Err(Diagnostic::new("management is not a managed cluster").help("name one that is"));
     }
@@ -85,7 +86,7 @@ pub fn why(mut scenario: Scenario, question: &Question) -> Result<Answer, Diagno
         .and_then(|step| step.settled.as_ref());
     let outcome = ends_settled
         .map(|(_, outcome, _)| *outcome)
-        .filter(|outcome| *outcome != Settlement::TimedOut);
+        .filter(|outcome| *outcome != SettleOutcome::TimedOut);
     let simulated = Answer::new(&scene, id, &subject, outcome);
     Ok(match shown {
         Some(exported) => Answer::new(exported, id, &subject, None).exported(simulated),

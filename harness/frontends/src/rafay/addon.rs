@@ -156,14 +156,14 @@ impl Addon {
                 format!("label it `{TYPE_LABEL}: cni`, and `{NAME_LABEL}: calico` or `cilium`");
             warnings.push(
                 Diagnostic::at(&labels.origin, cause)
-                    .about(DiagnosticKind::UnfitCni)
+                    .about(DiagnosticKind::UnusableCni)
                     .help(help),
             );
         }
         if let Some(cause) = addon.eks_problem() {
             warnings.push(
                 Diagnostic::at(&spec.origin, cause)
-                    .about(DiagnosticKind::UnfitCni)
+                    .about(DiagnosticKind::UnusableCni)
                     .help("add them to its values file"),
             );
         }

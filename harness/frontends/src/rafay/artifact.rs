@@ -162,8 +162,11 @@ impl<'a> Artifact<'a> {
             "upgradeOptions": {"maxHistory": given.value["maxHistory"]},
         });
         json_patch::merge(&mut options, &known);
-        HelmOptions::deserialize(&options)
-            .map_err(|error| given.problem(&format!("is wrong: {error}")).reworded())?;
+        HelmOptions::deserialize(&options).map_err(|error| {
+            given
+                .problem(&format!("is wrong: {error}"))
+                .reword_serde_error()
+        })?;
         Ok(options)
     }
 }

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use fleet_twin_files::{Disk, Files, is_manifest_file};
-use fleet_twin_model::{Diagnostic, DiagnosticKind, World};
+use fleet_twin_model::{Diagnostic, DiagnosticKind, InputCompleteness};
 use fleet_twin_programs::{Error, LocalKustomization};
 use fleet_twin_yaml::Source;
 
@@ -69,9 +69,9 @@ impl Loader<'_> {
             "this Helm chart holds Sveltos objects",
         )
         .help("render it with `helm template`, and load the output instead");
-        match self.settings.world {
-            World::Closed => return Err(problem),
-            World::Open => self.omissions.charts.push(problem.clone()),
+        match self.settings.completeness {
+            InputCompleteness::Complete => return Err(problem),
+            InputCompleteness::Partial => self.omissions.charts.push(problem.clone()),
         }
         self.warn_left_out(problem);
         Ok(())
@@ -86,7 +86,7 @@ impl Loader<'_> {
         let name = file.to_string_lossy();
         let refuse = |cause: String| {
             Diagnostic::in_file(&name, format!("cannot be built: {cause}"))
-                .about(DiagnosticKind::Unbuildable)
+                .about(DiagnosticKind::KustomizeBuildFailed)
         };
         let folder = self
             .files

@@ -158,10 +158,10 @@ impl<'a> Loader<'a> {
         truncation::check(source, &documents)?;
         for document in documents {
             // The items of a list of Sveltos's objects matter even if they do not say what they are.
-            let is_of_sveltos = document.value["apiVersion"]
+            let is_sveltos_kind = document.value["apiVersion"]
                 .as_str()
                 .is_some_and(concerns_sveltos);
-            let discovery = if is_of_sveltos {
+            let discovery = if is_sveltos_kind {
                 Discovery::Named
             } else {
                 discovery
@@ -210,7 +210,7 @@ impl<'a> Loader<'a> {
             .as_str()
             .is_some_and(|kind| kind.ends_with("Profile"))
         {
-            self.omissions.refer(&value["spec"]);
+            self.omissions.record_references(&value["spec"]);
         }
         if let Some(metadata) = value
             .get_mut("metadata")

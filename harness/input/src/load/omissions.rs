@@ -10,7 +10,7 @@ use std::sync::Arc;
 use fleet_twin_files::name_of;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::Manifest;
-use fleet_twin_model::references::{self, Form};
+use fleet_twin_model::references::{self, ReferenceForm};
 use serde_json::Value;
 
 /// How the warning about something that is left out ends.
@@ -83,9 +83,10 @@ impl Omissions {
     }
 
     /// Records the ConfigMaps and Secrets that a profile's spec names. The spec need not be valid.
-    pub fn refer(&mut self, spec: &Value) {
+    pub fn record_references(&mut self, spec: &Value) {
         for reference in references::find_all(spec) {
-            if reference.form == Form::Object && matches!(&*reference.kind, "ConfigMap" | "Secret")
+            if reference.form == ReferenceForm::Object
+                && matches!(&*reference.kind, "ConfigMap" | "Secret")
             {
                 self.referenced.insert(reference.name.to_string());
             }

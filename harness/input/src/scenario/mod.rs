@@ -39,7 +39,7 @@ pub use format::{FleetEntry, SourceEntry};
 pub use invariants::{Invariant, MaxDegraded, MaxDowntime, MaxPodChurn};
 pub use inventory::Inventory;
 pub use read::INJECTED_STEP;
-pub use save::{Injection, Place};
+pub use save::{Injection, InjectionPlace};
 pub use shorthand::Keyed;
 use shorthand::Short;
 pub use steps::{Action, Fault, Heal, Label, Patch, Settle};
@@ -52,7 +52,7 @@ pub struct Scenario {
     pub origin: Origin,
     pub settings: Settings,
     /// Whether the file or the command line gives the seed.
-    pub names_seed: bool,
+    pub has_explicit_seed: bool,
     pub timings: Timings,
     /// The objects of the generated clusters.
     pub fleet: Vec<(Arc<Manifest>, ClusterTopology)>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleet_twin_files::{Disk, Files};
 use fleet_twin_model::api::keys::VERSION_LABEL;
-use fleet_twin_model::{Diagnostic, Settings, World};
+use fleet_twin_model::{Diagnostic, InputCompleteness, Settings};
 use fleet_twin_programs::Helm;
 use fleet_twin_yaml::{Origin, Source};
 use serde::Deserialize;
@@ -66,7 +66,7 @@ impl Scenario {
             return Self::load(files, only, overrides);
         }
         let mut scenario = Self::from_text("name: manifests\nsteps: [settle]", overrides)?;
-        scenario.settings.world = World::Open;
+        scenario.settings.completeness = InputCompleteness::Partial;
         let mut omissions = Omissions::default();
         let mut loader = Loader::new(
             &*files,
@@ -191,7 +191,7 @@ impl Scenario {
             warnings: reader.warnings,
             empty_file: reader.omissions.empty_file,
             named_paths: reader.named_paths,
-            names_seed: overrides.seed.or(file.seed).is_some(),
+            has_explicit_seed: overrides.seed.or(file.seed).is_some(),
             timings: file.timings,
             charts: file.charts,
             invariants: file.invariants,
@@ -291,5 +291,5 @@ fn format_error(source: &Source, error: &serde_yaml::Error) -> Diagnostic {
     };
     problem
         .help("docs/scenarios.md and `fleet-twin schema` give the format")
-        .reworded()
+        .reword_serde_error()
 }

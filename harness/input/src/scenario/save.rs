@@ -17,7 +17,7 @@ use crate::output_files::{OutputFile, OutputKind, SESSION_MARK};
 /// The place among a scenario's steps at which one was injected. The index after the last is a closing
 /// `settle`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum InjectionPlace {
     Before(usize),
     During(usize),
     /// After the run had ended, with the fleet settled.
@@ -28,7 +28,7 @@ pub enum Place {
 pub struct Injection {
     pub text: String,
     pub step: Step,
-    pub place: Place,
+    pub place: InjectionPlace,
     /// How long the current step had run since it began or was last interrupted, or `None` if it had not run at
     /// all.
     pub after: Option<Duration>,
@@ -158,8 +158,8 @@ impl Scenario {
                 .get(index)
                 .map_or(&Action::Settle(None), |step| &step.action);
             let is_here = |next: &&Injection| match next.place {
-                Place::Before(place) | Place::During(place) => place == index,
-                Place::AfterEnd => index == last,
+                InjectionPlace::Before(place) | InjectionPlace::During(place) => place == index,
+                InjectionPlace::AfterEnd => index == last,
             };
             let first_added = steps.len();
             let mut spent = Duration::ZERO;
@@ -169,7 +169,7 @@ impl Scenario {
                     let settles = matches!(action, Action::Settle(_) | Action::SettleFor(_));
                     let key = if settles { "settleFor" } else { "wait" };
                     steps.push(to_yaml(json!({key: duration})));
-                } else if injection.place == Place::AfterEnd
+                } else if injection.place == InjectionPlace::AfterEnd
                     && (steps.len() > first_added || !self.ends_with_settle())
                 {
                     steps.push(step.clone());

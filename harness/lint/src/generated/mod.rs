@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fleet_twin_model::SveltosVersion;
-use fleet_twin_model::api::{Manifest, kinds, promoted_by};
+use fleet_twin_model::api::{Manifest, kinds, promotion_objects};
 
 pub(super) use self::trigger::{PLACEHOLDER_PREFIX, is_outline, may_never_meet};
 use super::Rule;
@@ -26,7 +26,7 @@ pub(super) fn added_to(
             (kinds::LIB_GROUP, "EventTrigger") => {
                 trigger::outline(source, &manifests, findings).map(|outline| vec![outline])
             }
-            _ => promoted_by(source, version),
+            _ => promotion_objects(source, version),
         };
         let inherit = |object: Arc<Manifest>| match source.annotation(ANNOTATION) {
             Some(rules) => {

@@ -104,8 +104,8 @@ fn find_conflicts<'a>(
     let mut found = Vec::new();
     for (index, claim) in claims.iter().enumerate() {
         let are_rivals = |other: &&Claim<'_>| {
-            !claim.profile.succeeds(&other.profile.key)
-                && !other.profile.succeeds(&claim.profile.key)
+            !claim.profile.transitions_from(&other.profile.key)
+                && !other.profile.transitions_from(&claim.profile.key)
                 && !may_never_meet(claim.profile, other.profile)
         };
         let winner = claims

@@ -23,10 +23,10 @@ fn rule_for(warning: &Diagnostic) -> Option<Rule> {
         DiagnosticKind::Duplicate => Some(Rule::DuplicateObject),
         DiagnosticKind::OtherVersion => Some(Rule::OutdatedApi),
         DiagnosticKind::UnknownKind | DiagnosticKind::RequiredField => Some(Rule::InvalidObject),
-        DiagnosticKind::UnfitCni => Some(Rule::InvalidContent),
-        DiagnosticKind::Unbuildable | DiagnosticKind::FluxNotFollowed | DiagnosticKind::Other => {
-            None
-        }
+        DiagnosticKind::UnusableCni => Some(Rule::InvalidContent),
+        DiagnosticKind::KustomizeBuildFailed
+        | DiagnosticKind::FluxNotFollowed
+        | DiagnosticKind::Other => None,
     }
 }
 

@@ -192,7 +192,7 @@ fn check_replaced_prerequisites(
 fn check_selector(repository: &Repository<'_>, profile: &Profile, findings: &mut Findings) {
     let selector = &profile.choice.selector;
     let name = profile.key.path();
-    if selector.witness().is_some()
+    if selector.minimal_labels().is_some()
         || !profile.choice.named.is_empty()
         || profile.sets().next().is_some()
     {
@@ -203,7 +203,7 @@ fn check_selector(repository: &Repository<'_>, profile: &Profile, findings: &mut
         && repository
             .profiles
             .iter()
-            .any(|other| other.succeeds(&profile.key))
+            .any(|other| other.transitions_from(&profile.key))
     {
         return;
     }

@@ -165,15 +165,16 @@ fn label_swap(repository: &Repository<'_>, profile: &LintedProfile) -> Option<Di
             .collect::<Vec<_>>()
     };
     let own = releases(profile);
-    let labels = profile.choice.selector.witness()?;
+    let labels = profile.choice.selector.minimal_labels()?;
     let is_swapped_for_this = |other: &&LintedProfile| {
-        let is_replaced = profile.succeeds(&other.key)
-            || (!other.succeeds(&profile.key)
+        let is_replaced = profile.transitions_from(&other.key)
+            || (!other.transitions_from(&profile.key)
                 && releases(other).iter().any(|release| own.contains(release)));
         let mut requirements = other.choice.selector.requirements();
         // Profiles for different environments share releases too, but clusters do not move between those.
         let is_swapped = |key: &str| {
-            profile.succeeds(&other.key) || !FIXED_LABELS.iter().any(|suffix| key.ends_with(suffix))
+            profile.transitions_from(&other.key)
+                || !FIXED_LABELS.iter().any(|suffix| key.ends_with(suffix))
         };
         is_replaced
             && requirements.any(|(key, wanted)| {

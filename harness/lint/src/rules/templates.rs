@@ -5,7 +5,7 @@ use fleet_twin_engine::preview::{Flaw, FlawKind};
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::event::StallKind;
 use fleet_twin_model::made_up::STAND_IN;
-use fleet_twin_model::status_message::{missing_key_in, place_in};
+use fleet_twin_model::status_message::{diagnostic_in, missing_key_in};
 
 use crate::findings::Findings;
 use crate::generated::PLACEHOLDER_PREFIX;
@@ -93,7 +93,7 @@ pub(super) fn check(repository: &Repository<'_>, profile: &LintedProfile, findin
 }
 
 fn diagnostic_for(flaw: &Flaw) -> Diagnostic {
-    let mut problem = place_in(&flaw.stall.message)
+    let mut problem = diagnostic_in(&flaw.stall.message)
         .unwrap_or_else(|| Diagnostic::at(&flaw.entry, &*flaw.stall.message));
     if flaw.stall.kind == StallKind::InvalidValues {
         problem.cause = format!("the Helm values cannot be read: {}", problem.cause);

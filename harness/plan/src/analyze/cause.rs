@@ -110,7 +110,7 @@ impl<'a> Causes<'a> {
                     .any(|list| in_spec.starts_with(list.field()))
         };
         let is_read_by_feature =
-            |edit: &usize| profile.may_read_outside(&other_lists, &self.edits[*edit].key);
+            |edit: &usize| profile.may_read_except(&other_lists, &self.edits[*edit].key);
         let related_fields = self.fields_where(edits.own, |field| !is_unrelated(field));
         !related_fields.is_empty() || edits.inputs.iter().any(is_read_by_feature)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fleet_twin_model::api::ReleaseKey;
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 use fleet_twin_model::{Duration, Name};
 use fleet_twin_timeline::view::ClusterView;
 
@@ -104,13 +104,13 @@ impl Trial<'_> {
     /// there to remove a release, even if the simulated cluster never had it.
     pub fn add_declared_uninstalls(&self, findings: &mut Findings) {
         for (name, profile) in &self.new.profiles {
-            let unwanted = profile.spec.unwanted_releases();
+            let unwanted = profile.spec.releases_to_uninstall();
             if profile.spec.is_dry_run() || unwanted.is_empty() {
                 continue;
             }
             let old_profile = self.old.profiles.get(name);
             let unwanted_before = old_profile
-                .map(|old| old.spec.unwanted_releases())
+                .map(|old| old.spec.releases_to_uninstall())
                 .unwrap_or_default();
             for old in self.old.fleet.managed() {
                 let new = &self.new.fleet[old.handle.id];
@@ -121,7 +121,7 @@ impl Trial<'_> {
                     let was_declared =
                         old.summary(name).is_some() && unwanted_before.contains(release);
                     let is_simulated = old.releases.iter().any(|(key, view)| {
-                        fits(release.as_str(), key.as_str()) && view.installed().is_some()
+                        glob_matches(release.as_str(), key.as_str()) && view.installed().is_some()
                     });
                     if !was_declared && !is_simulated {
                         self.add_declared_uninstall(name, release, new, findings);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{ExportedSummary, Profile};
 use fleet_twin_model::event::{Unknown, UnknownKind};
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 use fleet_twin_model::wording::some_of;
 
 use super::Analysis;
@@ -44,8 +44,8 @@ impl Analysis<'_> {
         let trial = self.trial;
         let keeps_releases = old
             .spec
-            .wanted_releases()
-            .is_subset(&new.spec.wanted_releases());
+            .releases_to_install()
+            .is_subset(&new.spec.releases_to_install());
         let drops_content = !keeps_releases || old.changes_content_entry(new);
         for cluster in trial.old.fleet.managed() {
             if cluster.summary(name).is_some()
@@ -84,12 +84,13 @@ impl Analysis<'_> {
             })
             .map(|cluster| &*cluster.handle.name)
             .collect();
-        let wanted = new.spec.wanted_releases();
+        let wanted = new.spec.releases_to_install();
         for summary in summaries {
             let cluster = summary.cluster();
             let mut removed = managed_releases(summary);
             if still_matching.contains(&*cluster) {
-                removed.retain(|release| !wanted.iter().any(|pattern| fits(pattern, release)));
+                removed
+                    .retain(|release| !wanted.iter().any(|pattern| glob_matches(pattern, release)));
             } else if new.spec.leaves_policies() {
                 removed.clear();
             } else if may_have_objects(summary) {

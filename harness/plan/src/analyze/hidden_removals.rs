@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Feature, Profile};
 use fleet_twin_model::event::{FeatureStatus, StallKind, Unknown, UnknownKind};
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 use fleet_twin_model::wording::some_of;
 use fleet_twin_timeline::view::{Blocker, ClusterView};
 
@@ -37,9 +37,9 @@ impl Dropped {
     fn between(old: &Profile, new: Option<&Profile>, stops_matching: bool) -> Self {
         let latest = new.unwrap_or(old);
         let removes_all = stops_matching && !latest.spec.leaves_policies();
-        let mut releases = old.spec.wanted_releases();
+        let mut releases = old.spec.releases_to_install();
         if !removes_all {
-            let kept = latest.spec.wanted_releases();
+            let kept = latest.spec.releases_to_install();
             releases.retain(|release| !kept.contains(release));
         }
         let objects = if stops_matching {
@@ -131,7 +131,7 @@ impl Analysis<'_> {
         };
         let has_objects = old.loses_content(None);
         let has_unexported_releases = !trial.is_exported(name, old_cluster.handle.id)
-            && !old.spec.wanted_releases().is_empty();
+            && !old.spec.releases_to_install().is_empty();
         if new_cluster.summary(name).is_some() && (has_objects || has_unexported_releases) {
             let cause = format!(
                 "{name} goes on after {frozen_by}, and then removes whatever it has dropped meanwhile"
@@ -276,7 +276,7 @@ fn is_fault(blocker: &Blocker) -> bool {
 fn is_installed(cluster: &ClusterView, pattern: &str, owner: Option<&Name>) -> bool {
     cluster.releases.iter().any(|(key, release)| {
         (owner.is_none() || release.owner.as_ref() == owner)
-            && fits(pattern, key.as_str())
+            && glob_matches(pattern, key.as_str())
             && release.installed().is_some()
     })
 }

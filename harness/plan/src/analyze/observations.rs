@@ -19,7 +19,7 @@ impl Trial<'_> {
             observations.clusters.insert(cluster.handle.name.clone());
         }
         for cluster in self.old.fleet.managed().chain(self.new.fleet.managed()) {
-            if cluster.is_dormant {
+            if cluster.is_paused_or_unready {
                 observations
                     .paused_or_unready
                     .insert(cluster.handle.name.clone());

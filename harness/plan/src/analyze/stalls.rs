@@ -154,7 +154,7 @@ impl Analysis<'_> {
         if self.is_unknown(&blocker.profile, cluster) {
             return true;
         }
-        blocker.kind.awaits_other()
+        blocker.kind.waits_for_other_summary()
             && cluster.summaries.iter().any(|other| {
                 self.is_unknown(&other.profile, cluster)
                     && self.depends_on(&blocker.profile, &other.profile)

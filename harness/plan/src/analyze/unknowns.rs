@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use fleet_twin_model::Name;
 use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::{ClusterId, Unknown, UnknownKind, UnknownScope};
+use fleet_twin_model::profile_links::{LinkRule, ProfileLinks, linked_profiles};
 use fleet_twin_model::references::Reference;
-use fleet_twin_model::ties::{TieRule, Ties, tied_profiles};
 use fleet_twin_model::wording::some_of;
 use fleet_twin_timeline::view::ClusterView;
 
@@ -136,11 +136,11 @@ impl<'a> Analysis<'a> {
     fn dependencies_of(&mut self, name: &'a Name) -> &BTreeSet<&'a Name> {
         let trial = self.trial;
         self.dependencies.entry(name).or_insert_with(|| {
-            let ties: Vec<Ties<'_>> = trial
+            let ties: Vec<ProfileLinks<'_>> = trial
                 .all_profiles()
-                .map(|(name, profile)| Ties::of_profile(name, profile))
+                .map(|(name, profile)| ProfileLinks::of_profile(name, profile))
                 .collect();
-            BTreeSet::from_iter(tied_profiles(name, &ties, TieRule::Needs))
+            BTreeSet::from_iter(linked_profiles(name, &ties, LinkRule::Directed))
         })
     }
 
@@ -156,7 +156,7 @@ impl<'a> Analysis<'a> {
         let may_be_template = |reference: Reference| {
             let mut found = management
                 .objects_of(&reference.kind)
-                .filter(|object| reference.may_mean(object.manifest.key()))
+                .filter(|object| reference.may_refer_to(object.manifest.key()))
                 .peekable();
             found.peek().is_none() || found.any(|object| object.manifest.is_template())
         };

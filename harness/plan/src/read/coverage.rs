@@ -8,7 +8,7 @@ use fleet_twin_files::{Disk, Files, is_manifest_file};
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::event::{Unknown, UnknownKind};
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 use fleet_twin_model::references::Reference;
 
 use super::changed_files::input_files;
@@ -73,7 +73,7 @@ impl<'a> Coverage<'a> {
             let pattern = simulated.to_string_lossy().replace("{version}", "*");
             absolute
                 .ancestors()
-                .any(|folder| fits(&pattern, &folder.to_string_lossy()))
+                .any(|folder| glob_matches(&pattern, &folder.to_string_lossy()))
         };
         let identity = |state| self.roots.files(state).identity(path);
         self.simulated_paths.iter().any(contains_path)

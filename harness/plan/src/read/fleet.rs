@@ -10,7 +10,7 @@ use fleet_twin_input::load::{makes_cluster, why_left_out};
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::api::{Manifest, is_summary};
 use fleet_twin_model::event::{Unknown, UnknownKind};
-use fleet_twin_model::{Diagnostic, Digest, World};
+use fleet_twin_model::{Diagnostic, Digest, InputCompleteness};
 
 use super::roots::{ManifestRoots, RootPair};
 use crate::Request;
@@ -115,7 +115,7 @@ impl FleetPaths {
 
 fn load(paths: &[PathBuf], request: &Request) -> Result<Scenario, Diagnostic> {
     let mut scenario = Scenario::from_manifests(paths, &request.overrides)?;
-    scenario.settings.world = World::Open;
+    scenario.settings.completeness = InputCompleteness::Partial;
     scenario.invariants.clear();
     if let Some(problem) = scenario.warnings().iter().find_map(why_left_out) {
         return Err(problem.help("a plan needs the whole fleet; export it again"));

@@ -148,7 +148,7 @@ impl OutsideReader<'_> {
             || self
                 .references
                 .iter()
-                .any(|reference| reference.may_mean(key))
+                .any(|reference| reference.may_refer_to(key))
     }
 
     /// Finds the targets outside the manifests whose profiles may refer to something in the `changed`

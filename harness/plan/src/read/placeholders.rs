@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fleet_twin_model::api::written::ChoiceWords;
+use fleet_twin_model::api::written::SelectionTerms;
 use fleet_twin_model::api::{Manifest, ObjectKey, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::references::inputs_of;
@@ -24,7 +24,7 @@ struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     fn of(object: &'a Manifest) -> Self {
-        let ChoiceWords { labels, values } = ChoiceWords::of(object);
+        let SelectionTerms { labels, values } = SelectionTerms::of(object);
         let namespace = &*object.key().namespace;
         let mut texts = values
             .into_iter()
@@ -62,7 +62,7 @@ pub(crate) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
             edit.key == *key
                 || references
                     .iter()
-                    .any(|reference| reference.may_mean(&edit.key))
+                    .any(|reference| reference.may_refer_to(&edit.key))
         });
         let is_relabelled = |label: &str| {
             cluster_edits

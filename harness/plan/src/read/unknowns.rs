@@ -74,7 +74,7 @@ impl LoadedChange<'_> {
                 .charts
                 .iter()
                 .any(|chart| chart.file == problem.file);
-            let path = if problem.kind == DiagnosticKind::Unbuildable {
+            let path = if problem.kind == DiagnosticKind::KustomizeBuildFailed {
                 folder_of(&problem)
             } else {
                 file_of(&problem)
@@ -152,7 +152,7 @@ impl LoadedChange<'_> {
             .filter(|object| {
                 inputs_of(object)
                     .iter()
-                    .any(|reference| reference.may_mean(key))
+                    .any(|reference| reference.may_refer_to(key))
             })
     }
 

@@ -3,7 +3,7 @@
 //! Sveltos reacts to each write as it comes, so it may act on a half-applied change.
 
 use fleet_twin_model::api::{Profile, text};
-use fleet_twin_model::{Digest, Duration, Purpose, Seed};
+use fleet_twin_model::{Digest, DrawPurpose, Duration, Seed};
 use serde::Serialize;
 
 use crate::objects::is_cluster;
@@ -50,7 +50,7 @@ impl Order {
 
 /// Splits the edits into those to apply at once, and those to apply after the [`PAUSE`].
 pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [Vec<&Edit>; 2] {
-    let draw = |edit: &Edit| seed.draw(Purpose::KeyOrder, Digest::of(&edit.key), 0);
+    let draw = |edit: &Edit| seed.draw(DrawPurpose::KeyOrder, Digest::of(&edit.key), 0);
     let is_pruned_last = |edit: &Edit| {
         edit.is_deletion() && (pruning == Pruning::Last || has_prune_last_annotation(edit))
     };
@@ -79,7 +79,7 @@ pub(crate) fn batches(mut edits: Vec<&Edit>, seed: Seed, pruning: Pruning) -> [V
         Order::Shuffled => {
             edits.sort_by_cached_key(|edit| (is_pruned_last(edit), sync_wave(edit), draw(edit)));
             let cut =
-                seed.draw(Purpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
+                seed.draw(DrawPurpose::EditOrder, Digest::default(), 0) % (edits.len() as u64 - 1);
             let later = edits.split_off(1 + cut as usize);
             [edits, later]
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fleet_twin_model::api::{ClusterType, LiveObject, ObjectKey};
-use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown, UnknownScope};
+use fleet_twin_model::event::{Change, ClusterId, Event, SettleOutcome, Unknown, UnknownScope};
 use fleet_twin_model::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_model::{Duration, Name, Time};
 use fleet_twin_timeline::view::{ClusterView, Fleet};
@@ -90,7 +90,7 @@ impl<'a> Recorder<'a> {
             if let Change::Note { text } = &event.change {
                 self.notes.insert(text.clone());
             } else if let Change::Settled {
-                outcome: Settlement::Flapping,
+                outcome: SettleOutcome::Flapping,
             } = &event.change
             {
                 self.flaps = true;
@@ -200,7 +200,7 @@ impl ClusterRecord {
                     .entry(profile.clone())
                     .or_insert(SummaryTransition::Updated);
             }
-            Change::Leaving { profile } => {
+            Change::SummaryDeleting { profile } => {
                 self.transitions
                     .insert(profile.clone(), SummaryTransition::Deleted);
             }

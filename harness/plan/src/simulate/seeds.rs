@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::RenderCache;
 use fleet_twin_input::load::makes_cluster;
 use fleet_twin_model::api::{ExportedSummary, ObjectKey, is_summary};
 use fleet_twin_model::{Diagnostic, Seed, SveltosVersion};
-use fleet_twin_run::cores;
+use fleet_twin_run::parallel;
 
 use super::order::Order;
 use super::results::TrialResults;
@@ -133,9 +133,9 @@ impl Proposal {
         for batch_start in offsets.clone().step_by(BATCH_SIZE as usize) {
             let seed_at =
                 |index: u64| Seed(first_seed.0.wrapping_add(u64::from(batch_start) + index));
-            let batch = cores::map(
+            let batch = parallel::map(
                 u64::from(BATCH_SIZE.min(offsets.end - batch_start)),
-                || (self.scenario.clone(), Renders::default()),
+                || (self.scenario.clone(), RenderCache::default()),
                 |(scenario, renders), index| {
                     let seed = seed_at(index);
                     scenario.settings.seed = seed;

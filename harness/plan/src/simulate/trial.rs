@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fleet_twin_charts::Renders;
+use fleet_twin_charts::RenderCache;
 use fleet_twin_input::scenario::Scenario;
-use fleet_twin_model::event::{ClusterId, Settlement};
+use fleet_twin_model::event::{ClusterId, SettleOutcome};
 use fleet_twin_model::{Diagnostic, Name, Seed};
 use fleet_twin_run::Run;
 use fleet_twin_timeline::view::Fleet;
@@ -64,7 +64,7 @@ pub(crate) struct Trial<'a> {
 pub(crate) fn play(
     proposal: &Proposal,
     scenario: &Scenario,
-    renders: &Renders,
+    renders: &RenderCache,
 ) -> Result<Findings, Diagnostic> {
     let mut run = Run::with_render_cache(scenario, renders);
     run.step();
@@ -75,7 +75,7 @@ pub(crate) fn play(
     while first_settlement(&run).is_none() && run.step() {}
     run.result()?;
     let old = Snapshot::of(&run);
-    let flaps_before = first_settlement(&run) == Some(Settlement::Flapping);
+    let flaps_before = first_settlement(&run) == Some(SettleOutcome::Flapping);
     let old_state_notes = run.timeline.summary.notes.clone();
 
     let mut recorder = Recorder::new(&old.fleet);
@@ -110,7 +110,7 @@ pub(crate) fn play(
 }
 
 /// How the scenario's first `settle` step ended, once it has.
-fn first_settlement(run: &Run<'_>) -> Option<Settlement> {
+fn first_settlement(run: &Run<'_>) -> Option<SettleOutcome> {
     let (_, outcome, _) = run.timeline.summary.steps.first()?.settled.as_ref()?;
     Some(*outcome)
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Profile, ReleaseKey};
-use fleet_twin_model::pattern::fits;
+use fleet_twin_model::pattern::glob_matches;
 
 use crate::Proposal;
 use crate::objects::is_cluster;
@@ -27,7 +27,7 @@ impl Proposal {
         let releases = self.untouched_releases(&profiles);
         let clusters = self.fully_rendered_clusters(&profiles);
         if let Some(old_charts) = &mut self.scenario.old_charts {
-            old_charts.bystanders = releases;
+            old_charts.untouched_releases = releases;
             old_charts.rendered_clusters = clusters;
         }
     }
@@ -38,14 +38,14 @@ impl Proposal {
         let mut others = BTreeSet::new();
         for profile in profiles {
             if profile.spec.has_checks() || self.edits_reach_profile(profile) {
-                needed.extend(profile.spec.wanted_releases());
+                needed.extend(profile.spec.releases_to_install());
             } else {
-                others.extend(profile.spec.wanted_releases());
+                others.extend(profile.spec.releases_to_install());
             }
         }
         others
             .iter()
-            .filter(|release| !needed.iter().any(|pattern| fits(pattern, release)))
+            .filter(|release| !needed.iter().any(|pattern| glob_matches(pattern, release)))
             .filter_map(|release| release.split_once('/'))
             .map(|(namespace, name)| ReleaseKey::new(namespace, name))
             .collect()

@@ -147,7 +147,7 @@ impl WhatIf<'_> {
         let is_taken = |key: &ObjectKey| {
             proposal.has_object(key) || clusters.iter().any(|cluster| **cluster.key() == *key)
         };
-        let more = made_up::more_of_each(&touched, is_taken);
+        let more = made_up::extra_clusters(&touched, is_taken);
         clusters.extend(more);
         if clusters.is_empty() {
             return Ok(Vec::new());

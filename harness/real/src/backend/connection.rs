@@ -5,7 +5,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fleet_twin_charts::Supplies;
+use fleet_twin_charts::LocalCharts;
 use fleet_twin_model::api::{HelmOptions, ReleaseKey};
 use fleet_twin_model::event::Change;
 use fleet_twin_model::job::{JobId, JobResult, Operation, ReleaseRequest, Reply};
@@ -26,7 +26,7 @@ pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(25);
 pub(super) struct Shared {
     pub options: Options,
     /// The scenario's charts and sources. A `source` step replaces them, while running jobs keep the old ones.
-    pub supplies: Mutex<Arc<Supplies>>,
+    pub local_charts: Mutex<Arc<LocalCharts>>,
     pub helm: Helm,
     pub archives: Archives,
     /// Limits the jobs that call API servers at once.
@@ -122,11 +122,11 @@ impl ClusterConnection {
         };
         match operation {
             Operation::ReadSource(request) => {
-                self.with_supplies(move |supplies| supplies.read(&request))
+                self.with_supplies(move |local_charts| local_charts.read(&request))
                     .await
             }
             Operation::Kustomize(request) => {
-                self.with_supplies(|supplies| supplies.build(*request))
+                self.with_supplies(|local_charts| local_charts.build(*request))
                     .await
             }
             Operation::ReadRelease(release) => self.read_release(&release).await,
@@ -185,10 +185,10 @@ impl ClusterConnection {
     /// Runs `work` on a blocking thread, since it reads the scenario's files and may run kustomize.
     pub async fn with_supplies<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Supplies) -> T + Send + 'static,
+        work: impl FnOnce(&LocalCharts) -> T + Send + 'static,
     ) -> T {
-        let supplies = lock(&self.shared.supplies).clone();
-        tokio::task::spawn_blocking(move || work(&supplies))
+        let local_charts = lock(&self.shared.local_charts).clone();
+        tokio::task::spawn_blocking(move || work(&local_charts))
             .await
             .expect("reading the scenario's files does not panic")
     }

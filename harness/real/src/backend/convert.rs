@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use fleet_twin_model::api::keys::LAST_APPLIED;
-use fleet_twin_model::api::{Hidden, LiveObject, Manifest, OwnerMetadata, Secrets, kinds};
+use fleet_twin_model::api::{Hidden, LiveObject, Manifest, OwnerMetadata, SecretVisibility, kinds};
 use fleet_twin_yaml::{Document, Origin, Source};
 use serde_json::{Map, Value};
 
@@ -70,7 +70,7 @@ pub(super) fn with_owner_metadata(
         owner: owner.cloned(),
         ..LiveObject::existing(manifest.clone())
     };
-    let mut body = object.to_json(Secrets::Shown);
+    let mut body = object.to_json(SecretVisibility::Shown);
     if let Some(metadata) = body["metadata"].as_object_mut() {
         metadata.retain(|field, _| !BOOKKEEPING_FIELDS.contains(&field.as_str()));
     }

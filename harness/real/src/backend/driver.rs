@@ -141,7 +141,7 @@ impl RealBackend {
         };
         match &mut self.registrations[message.connection] {
             Registration::Pending(changes) => changes.push(change),
-            Registration::Registered(cluster) => self.reports.push(Report::Saw(Event {
+            Registration::Registered(cluster) => self.reports.push(Report::Observed(Event {
                 t: self.now,
                 cluster: Some(cluster.clone()),
                 change,
@@ -238,7 +238,7 @@ impl Backend for RealBackend {
             }],
         };
         for change in changes {
-            self.reports.push(Report::Saw(Event {
+            self.reports.push(Report::Observed(Event {
                 t: now,
                 cluster: Some(cluster.clone()),
                 change,
@@ -254,7 +254,7 @@ impl Backend for RealBackend {
         self.reports.retain(|report| {
             !matches!(
                 report,
-                Report::Saw(Event {
+                Report::Observed(Event {
                     change: Change::Helm { .. } | Change::Object { .. },
                     ..
                 })
@@ -301,7 +301,7 @@ impl Backend for RealBackend {
     }
 
     fn map_source(&mut self, source: SourceRef, path: PathBuf) {
-        Arc::make_mut(&mut lock(&self.shared.supplies)).map_source(source, path);
+        Arc::make_mut(&mut lock(&self.shared.local_charts)).map_source(source, path);
     }
 
     fn next_deadline(&mut self) -> Option<Time> {
@@ -361,7 +361,7 @@ impl Backend for RealBackend {
         self.deliver_all();
         // The results of jobs are dropped, so that the engine starts no more.
         self.reports
-            .retain(|report| matches!(report, Report::Saw(_)));
+            .retain(|report| matches!(report, Report::Observed(_)));
     }
 
     fn failure(&mut self) -> Option<Diagnostic> {

@@ -105,7 +105,7 @@ impl ClusterConnection {
             self.ensure_namespace(&key.namespace).await?;
         }
         let manifest = match &before {
-            Some(before) => before.kept_in(&request.manifest, &request.keep),
+            Some(before) => before.with_live_values(&request.manifest, &request.keep),
             None => request.manifest.clone(),
         };
         let body = convert::with_owner_metadata(&manifest, Some(&request.owner));

@@ -79,7 +79,7 @@ impl ClusterConnection {
     fn uses_stand_in(&self, request: &ReleaseRequest) -> bool {
         self.shared.options.stand_in
             && matches!(
-                lock(&self.shared.supplies).chart(request, true),
+                lock(&self.shared.local_charts).chart(request, true),
                 Ok(ChartSource::Repository)
             )
     }

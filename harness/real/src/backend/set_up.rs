@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fleet_twin_charts::{ChartSource, Supplies};
+use fleet_twin_charts::{ChartSource, LocalCharts};
 use fleet_twin_input::scenario::Scenario;
 use fleet_twin_model::event::{Change, Unknown};
 use fleet_twin_model::job::{JobError, ReleaseRequest};
@@ -59,7 +59,7 @@ pub fn set_up(scenario: &mut Scenario, options: Options) -> Result<RealBackend, 
     let shared = Arc::new(Shared {
         helm: Helm::find(&options, needs_helm).map_err(RunError::Cluster)?,
         archives: Default::default(),
-        supplies: Mutex::new(Arc::new(Supplies::new(&scenario.chart_inputs()))),
+        local_charts: Mutex::new(Arc::new(LocalCharts::new(&scenario.chart_inputs()))),
         api_calls: Semaphore::new(MAX_API_JOBS),
         run_folder: RunFolder::new().map_err(cannot_set_up)?,
         options,
@@ -148,7 +148,7 @@ fn charts_to_pull<'f>(
         .flat_map(|cluster| cluster.releases.values().flatten());
     let mut charts = Vec::new();
     for request in requests {
-        let Ok(source) = lock(&shared.supplies).chart(request, shared.options.stand_in) else {
+        let Ok(source) = lock(&shared.local_charts).chart(request, shared.options.stand_in) else {
             continue;
         };
         if let Err(JobError::Unknown(unknown)) = shared.skipped_checks(request, &source) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::api::text;
-use fleet_twin_model::references::{self, Form, Reference, Scope};
+use fleet_twin_model::references::{self, Reference, ReferenceForm, Scope};
 use serde_json::Value;
 
 use crate::cluster::{api_group, metadata};
@@ -24,8 +24,10 @@ impl References {
     /// Adds the objects of the management cluster that a spec, or a part of one, names.
     pub fn add(&mut self, part: &Value) {
         for reference in references::find_all(part) {
-            if matches!(reference.form, Form::Object | Form::Credentials)
-                && matches!(reference.scope, Scope::Management | Scope::ClusterRefs)
+            if matches!(
+                reference.form,
+                ReferenceForm::Object | ReferenceForm::Credentials
+            ) && matches!(reference.scope, Scope::Management | Scope::ClusterRefs)
             {
                 self.insert(&reference);
             }
@@ -50,7 +52,7 @@ impl References {
     }
 
     /// Whether a reference may mean this object. No namespace means the cluster's, which can be any.
-    pub fn may_mean(&self, object: &Value) -> bool {
+    pub fn may_refer_to(&self, object: &Value) -> bool {
         let group = api_group(object);
         let Some(names) = self.0.get(&(group.into(), text(&object["kind"]).into())) else {
             return false;
@@ -125,6 +127,6 @@ mod tests {
             }],
         }));
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}});
-        assert_eq!(references.may_mean(&secret), included);
+        assert_eq!(references.may_refer_to(&secret), included);
     }
 }

@@ -175,7 +175,7 @@ impl Snapshot {
                 Scope::default()
             };
             let mut objects = management.list(&kind, &scope)?;
-            objects.retain(|object| references.may_mean(object));
+            objects.retain(|object| references.may_refer_to(object));
             self.add(&kind, objects);
         }
         Ok(())

@@ -182,7 +182,7 @@ impl Summary {
             Some(_) => {}
         }
         if self.is_terminating && !before.is_some_and(|before| before.is_terminating) {
-            changes.push(Change::Leaving { profile: profile() });
+            changes.push(Change::SummaryDeleting { profile: profile() });
         }
         for (&feature, state) in &self.states {
             if before.and_then(|before| before.states.get(&feature)) != Some(state) {

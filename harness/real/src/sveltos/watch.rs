@@ -13,7 +13,7 @@ use fleet_twin_model::event::{
 use fleet_twin_model::{Diagnostic, Digest, Duration, Name, Time};
 use fleet_twin_run::RunError;
 use fleet_twin_timeline::feed::{Feed, FeedInfo};
-use fleet_twin_timeline::judge::Standing;
+use fleet_twin_timeline::judge::CheckResult;
 use fleet_twin_yaml::Origin;
 use futures::StreamExt;
 use serde_json::Value;
@@ -330,7 +330,7 @@ impl Feed for Watch {
         Ok(())
     }
 
-    fn standings(&self) -> Vec<Standing> {
+    fn check_results(&self) -> Vec<CheckResult> {
         Vec::new()
     }
 
@@ -344,7 +344,7 @@ impl Feed for Watch {
         }
     }
 
-    fn trouble(&self) -> Option<&str> {
+    fn stale_reason(&self) -> Option<&str> {
         self.outage.as_deref()
     }
 }

@@ -4,7 +4,7 @@ pub(crate) mod edits;
 mod outputs;
 
 use fleet_twin_input::scenario::{Action, Inventory, Scenario};
-use fleet_twin_model::event::{Change, ClusterRef, Event, Settlement};
+use fleet_twin_model::event::{Change, ClusterRef, Event, SettleOutcome};
 use fleet_twin_model::{Diagnostic, Time};
 use fleet_twin_timeline::Timeline;
 
@@ -203,11 +203,11 @@ impl<'a, S: Sveltos> Run<'a, S> {
     fn record_settlement(&mut self, end: SettleEnd) {
         let (cluster, outcome) = match end {
             SettleEnd::AtRest if self.timeline.fleet.blockers().is_empty() => {
-                (None, Settlement::Converged)
+                (None, SettleOutcome::Converged)
             }
-            SettleEnd::AtRest => (None, Settlement::Blocked),
-            SettleEnd::Flapping(cluster) => (Some(cluster), Settlement::Flapping),
-            SettleEnd::TimedOut => (None, Settlement::TimedOut),
+            SettleEnd::AtRest => (None, SettleOutcome::Blocked),
+            SettleEnd::Flapping(cluster) => (Some(cluster), SettleOutcome::Flapping),
+            SettleEnd::TimedOut => (None, SettleOutcome::TimedOut),
         };
         self.emit(cluster, Change::Settled { outcome });
     }

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use fleet_twin_model::api::Secrets;
-use fleet_twin_timeline::judge::{Outcome, Standing, Verdict};
+use fleet_twin_model::api::SecretVisibility;
+use fleet_twin_timeline::judge::{CheckResult, Outcome, Verdict};
 use fleet_twin_timeline::report::Report;
 use fleet_twin_timeline::trace::TraceWriter;
 
@@ -24,25 +24,28 @@ impl<'a, S: Sveltos> Run<'a, S> {
     }
 
     /// The verdicts so far, invariants first.
-    pub fn standings(&self) -> Vec<Standing> {
+    pub fn check_results(&self) -> Vec<CheckResult> {
         let outcomes = self.timeline.judge.outcomes(&self.timeline.fleet);
         outcomes
             .into_iter()
-            .map(|outcome| self.standing(outcome))
+            .map(|outcome| self.check_result(outcome))
             .collect()
     }
 
-    fn standing(&self, mut outcome: Outcome) -> Standing {
+    fn check_result(&self, mut outcome: Outcome) -> CheckResult {
         self.sveltos.qualify_outcome(&mut outcome);
         if matches!(self.error, Some(RunError::Cluster(_))) {
             outcome.verdict = outcome.verdict.cut_short(outcome.kind, self.scenario);
         }
-        let standing = Standing::new(outcome, self.scenario);
+        let check_result = CheckResult::new(outcome, self.scenario);
         // An invariant that names something absent is not wrong yet: a later step may create it.
-        if standing.invariant && standing.verdict == Verdict::Error && self.phase != Phase::Ended {
-            return standing.unbroken();
+        if check_result.invariant
+            && check_result.verdict == Verdict::Error
+            && self.phase != Phase::Ended
+        {
+            return check_result.before_violation();
         }
-        standing
+        check_result
     }
 
     /// Writes the timeline to `out` as it happens. Call it before the first step.
@@ -53,13 +56,13 @@ impl<'a, S: Sveltos> Run<'a, S> {
     /// Finishes the trace. Fails if any of it could not be written.
     pub fn close_trace(&mut self) -> io::Result<()> {
         match self.timeline.trace.take() {
-            Some(trace) => trace.close(self.now(), &self.standings()),
+            Some(trace) => trace.close(self.now(), &self.check_results()),
             None => Ok(()),
         }
     }
 
     /// Writes the management cluster's objects and each managed cluster's content as one JSON object.
-    pub fn write_state(&self, mut out: impl Write, secrets: Secrets) -> io::Result<()> {
+    pub fn write_state(&self, mut out: impl Write, secrets: SecretVisibility) -> io::Result<()> {
         let fleet = &self.timeline.fleet;
         state_file::write(&mut out, fleet, secrets, |visit| {
             self.sveltos.export(fleet, secrets, visit);

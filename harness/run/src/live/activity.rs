@@ -149,7 +149,7 @@ fn fingerprint(change: &Change) -> Option<Digest> {
         | Change::Slot { profile, .. }
         | Change::SummaryCreated { profile, .. }
         | Change::Spec { profile, .. }
-        | Change::Leaving { profile }
+        | Change::SummaryDeleting { profile }
         | Change::SummaryDeleted { profile } => Digest::of(profile),
         Change::Waiting {
             profile, reason, ..

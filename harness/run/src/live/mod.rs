@@ -9,12 +9,12 @@ mod footprint;
 use std::sync::Arc;
 
 use fleet_twin_input::scenario::Step;
-use fleet_twin_model::api::{ClusterType, Manifest, Secrets, kinds};
+use fleet_twin_model::api::{ClusterType, Manifest, SecretVisibility, kinds};
 use fleet_twin_model::event::{Change, ClusterId, ClusterRef, Event};
 use fleet_twin_model::{ClusterTopology, Diagnostic, Duration, Time};
 use fleet_twin_timeline::Timeline;
 use fleet_twin_timeline::feed::{Feed, FeedInfo};
-use fleet_twin_timeline::judge::{Group, Outcome, Standing, Verdict};
+use fleet_twin_timeline::judge::{CheckResult, Group, Outcome, Verdict};
 use fleet_twin_timeline::report::Report;
 use fleet_twin_timeline::view::Fleet;
 use fleet_twin_yaml::Origin;
@@ -310,7 +310,7 @@ impl Sveltos for LiveSveltos {
         self.check_controller()
     }
 
-    fn export(&self, fleet: &Fleet, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    fn export(&self, fleet: &Fleet, secrets: SecretVisibility, visit: &mut dyn FnMut(Value)) {
         if let Some(management) = fleet.cluster(ClusterId::MANAGEMENT) {
             for object in management.objects.values() {
                 visit(object.to_json(secrets));
@@ -369,8 +369,8 @@ impl Feed for Run<'_, LiveSveltos> {
         self.result()
     }
 
-    fn standings(&self) -> Vec<Standing> {
-        Run::standings(self)
+    fn check_results(&self) -> Vec<CheckResult> {
+        Run::check_results(self)
     }
 
     fn wall_clock(&self) -> Option<Time> {

@@ -7,7 +7,7 @@ use fleet_twin_model::api::SourceRef;
 use fleet_twin_model::backend::{Backend, Edit, Report};
 use fleet_twin_model::event::{ClusterId, ClusterRef};
 use fleet_twin_model::job::{Job, JobResult, Operation};
-use fleet_twin_model::{ClusterTopology, Digest, Duration, Purpose, Seed, Time};
+use fleet_twin_model::{ClusterTopology, Digest, DrawPurpose, Duration, Seed, Time};
 use fleet_twin_sim::Sim;
 
 pub struct DelayedBackend {
@@ -69,7 +69,7 @@ impl Backend for DelayedBackend {
         for result in reports.extract_if(.., |report| matches!(report, Report::Finished(..))) {
             self.results += 1;
             let delay = Seed(7).between(
-                Purpose::Operation,
+                DrawPurpose::Operation,
                 Digest::default(),
                 self.results,
                 (Duration::millis(1), Duration::seconds(6)),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use fleet_twin_input::scenario::{Overrides, Scenario};
 use fleet_twin_model::Strategy as EngineStrategy;
-use fleet_twin_model::api::{Secrets, items};
+use fleet_twin_model::api::{SecretVisibility, items};
 use fleet_twin_timeline::report::{Format, Report, render_reports};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -79,7 +79,8 @@ fn play(scenario: &Scenario, delays_results: bool, traced: bool) -> Played {
         assert!(moves < 1_000_000, "the run does not end");
     }
     run.close_trace().unwrap();
-    run.write_state(&mut state, Secrets::Masked).unwrap();
+    run.write_state(&mut state, SecretVisibility::Masked)
+        .unwrap();
     let report = run.report();
     assert_eq!(report.problems().next(), None);
     drop(run);

@@ -41,7 +41,7 @@ impl Twin {
     ) -> Result<Option<Vec<Write>>, Diagnostic> {
         let context = Context {
             now: self.now,
-            world: self.world,
+            completeness: self.completeness,
             is_initial_state,
             is_real: self.backend.wall_clock().is_some(),
             fleet: &RunFleet {

@@ -8,14 +8,14 @@ mod writes;
 
 use std::sync::Arc;
 
-use fleet_twin_charts::{Catalog, Renders};
+use fleet_twin_charts::{Catalog, RenderCache};
 use fleet_twin_engine::{Counters, Engine};
 use fleet_twin_input::scenario::{Scenario, Step};
-use fleet_twin_model::api::{Manifest, Secrets};
+use fleet_twin_model::api::{Manifest, SecretVisibility};
 use fleet_twin_model::backend::{Backend, Report as BackendReport};
 use fleet_twin_model::event::{Change, ClusterId, ClusterRef, Event};
 use fleet_twin_model::job::{Job, Reply};
-use fleet_twin_model::{ClusterTopology, Diagnostic, Time, World};
+use fleet_twin_model::{ClusterTopology, Diagnostic, InputCompleteness, Time};
 use fleet_twin_sim::Sim;
 use fleet_twin_timeline::Timeline;
 use fleet_twin_timeline::report::Report;
@@ -32,7 +32,7 @@ pub struct Twin {
     pub engine: Engine,
     backend: Box<dyn Backend>,
     front_ends: fleet_twin_frontends::Controllers,
-    world: World,
+    completeness: InputCompleteness,
     now: Time,
     /// The topology of the cluster that is being registered. It is the default at any other time.
     new_cluster_topology: ClusterTopology,
@@ -49,10 +49,10 @@ struct Buffers {
 
 /// The simulated clusters for a scenario.
 pub(crate) fn simulation(scenario: &Scenario) -> Sim {
-    simulation_reusing(scenario, &Renders::default())
+    simulation_reusing(scenario, &RenderCache::default())
 }
 
-fn simulation_reusing(scenario: &Scenario, renders: &Renders) -> Sim {
+fn simulation_reusing(scenario: &Scenario, renders: &RenderCache) -> Sim {
     let catalog = Catalog::new(&scenario.chart_inputs(), renders);
     Sim::new(scenario.settings.seed, scenario.timings, catalog)
 }
@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
     }
 
     /// A simulated run that shares what charts and kustomizations render with other runs.
-    pub fn with_render_cache(scenario: &'a Scenario, renders: &Renders) -> Self {
+    pub fn with_render_cache(scenario: &'a Scenario, renders: &RenderCache) -> Self {
         Self::with_backend(scenario, Box::new(simulation_reusing(scenario, renders)))
     }
 
@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
             engine: Engine::new(scenario.settings),
             backend,
             front_ends: Default::default(),
-            world: scenario.settings.world,
+            completeness: scenario.settings.completeness,
             now: Time::ZERO,
             new_cluster_topology: ClusterTopology::default(),
             buffers: Buffers::default(),
@@ -163,7 +163,7 @@ impl Twin {
             self.backend.take_reports(&mut reports);
             for report in &mut reports {
                 match report {
-                    BackendReport::Saw(event) => {
+                    BackendReport::Observed(event) => {
                         self.engine.observe(event);
                         self.record(event, timeline);
                     }
@@ -387,7 +387,7 @@ impl Sveltos for Twin {
         self.backend.failure()
     }
 
-    fn export(&self, _fleet: &Fleet, secrets: Secrets, visit: &mut dyn FnMut(Value)) {
+    fn export(&self, _fleet: &Fleet, secrets: SecretVisibility, visit: &mut dyn FnMut(Value)) {
         self.engine.export(secrets, visit);
     }
 

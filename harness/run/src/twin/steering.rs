@@ -3,7 +3,7 @@
 //! An injected step cuts the step under way in two. The run then does exactly what it would do for a
 //! scenario that spelled out the two parts, which is what lets a session be saved.
 
-use fleet_twin_input::scenario::{Place, Step};
+use fleet_twin_input::scenario::{InjectionPlace, Step};
 use fleet_twin_model::event::Change;
 use fleet_twin_model::{Diagnostic, Time};
 
@@ -16,7 +16,7 @@ impl Run<'_> {
     /// as in a scenario file, with paths from the current folder, and must be one that takes no time.
     /// A run that has ended goes on until the fleet has settled again.
     pub fn inject(&mut self, step: &str) -> Result<(), Diagnostic> {
-        let step = self.read_edit(step)?;
+        let step = self.parse_injected_step(step)?;
         self.catch_up(self.now());
         self.inject_step(&step)?;
         Ok(())
@@ -42,7 +42,7 @@ impl Run<'_> {
     }
 
     /// Parses a step that is to be injected.
-    pub fn read_edit(&self, step: &str) -> Result<Step, Diagnostic> {
+    pub fn parse_injected_step(&self, step: &str) -> Result<Step, Diagnostic> {
         let step = self.scenario.read_step(step)?;
         if !step.action.is_edit() {
             return Err(Diagnostic::at(
@@ -81,7 +81,7 @@ impl Run<'_> {
     }
 
     /// Does `step` in a run that has caught up, and returns where in the scenario that was.
-    pub fn inject_step(&mut self, step: &Step) -> Result<Place, Diagnostic> {
+    pub fn inject_step(&mut self, step: &Step) -> Result<InjectionPlace, Diagnostic> {
         if let Some(problem) = self.error() {
             return Err(Diagnostic::new(format!("the run has stopped: {problem}")));
         }
@@ -89,10 +89,10 @@ impl Run<'_> {
             .map_err(|error| error.diagnostic().clone())?;
         let closing = self.scenario.steps.len();
         let place = match self.phase {
-            Phase::Unstarted => Place::Before(0),
-            Phase::Before(index) if index <= closing => Place::Before(index),
-            Phase::During(index, _) => Place::During(index),
-            Phase::Before(_) | Phase::Ended => Place::AfterEnd,
+            Phase::Unstarted => InjectionPlace::Before(0),
+            Phase::Before(index) if index <= closing => InjectionPlace::Before(index),
+            Phase::During(index, _) => InjectionPlace::During(index),
+            Phase::Before(_) | Phase::Ended => InjectionPlace::AfterEnd,
         };
         if !self.has_steps_left() && !matches!(self.phase, Phase::During(..)) {
             self.emit(None, Change::StepStarted { index: closing });

@@ -1,9 +1,9 @@
 //! Listing objects with their status, for health checks.
 
 use fleet_twin_charts::Rendering;
-use fleet_twin_model::api::{LiveObject, ReleaseKey, Secrets, kinds};
+use fleet_twin_model::api::{LiveObject, ReleaseKey, SecretVisibility, kinds};
 use fleet_twin_model::event::{ReleaseStatus, Unknown, UnknownKind};
-use fleet_twin_model::job::{Gap, ListRequest, Reply};
+use fleet_twin_model::job::{ListRequest, ListingGap, Reply};
 use fleet_twin_model::workload::{WorkloadView, status};
 use serde_json::Value;
 
@@ -43,7 +43,7 @@ impl Cluster {
             self.derived_objects_gap(request, &items),
             status_gap(request, &items),
         ];
-        let gaps: Vec<(Gap, Unknown)> = gaps.into_iter().flatten().collect();
+        let gaps: Vec<(ListingGap, Unknown)> = gaps.into_iter().flatten().collect();
         let is_served =
             is_built_in || !items.is_empty() || self.api.has_crd_for(&request.group, &request.kind);
         let items = is_served.then_some(items);
@@ -62,12 +62,16 @@ impl Cluster {
             }
             if key.kind == request.kind && key.group == request.group {
                 let workload = self.workload_view(world, object);
-                items.push(status::object(object, workload.as_ref(), Secrets::Shown));
+                items.push(status::object(
+                    object,
+                    workload.as_ref(),
+                    SecretVisibility::Shown,
+                ));
             } else if request.kind == "Pod"
                 && let Some(workload) = self.workload_view(world, object)
             {
                 let pods = workload.pods.iter();
-                items.extend(pods.map(|pod| status::pod(object, pod, Secrets::Shown)));
+                items.extend(pods.map(|pod| status::pod(object, pod, SecretVisibility::Shown)));
             }
         }
         if request.kind == "Node" {
@@ -84,7 +88,7 @@ impl Cluster {
     }
 
     /// The first installed chart that may hold more objects of the kind than the simulation knows.
-    fn chart_gap(&self, request: &ListRequest) -> Option<(Gap, Unknown)> {
+    fn chart_gap(&self, request: &ListRequest) -> Option<(ListingGap, Unknown)> {
         self.releases
             .iter()
             .filter(|(_, newest)| newest.revision.status != ReleaseStatus::Uninstalled)
@@ -96,7 +100,7 @@ impl Cluster {
         &self,
         request: &ListRequest,
         items: &[Value],
-    ) -> Option<(Gap, Unknown)> {
+    ) -> Option<(ListingGap, Unknown)> {
         if !items.is_empty() {
             return None;
         }
@@ -111,7 +115,7 @@ impl Cluster {
         let cause = format!("the {kind} objects of a {owner} are not simulated");
         let help = "apply some with a step inside the clusters, or read its pods";
         let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
-        Some((Gap::Workloads, unknown))
+        Some((ListingGap::Workloads, unknown))
     }
 }
 
@@ -127,14 +131,14 @@ fn release_gap(
     request: &ListRequest,
     release: &ReleaseKey,
     rendering: &Rendering,
-) -> Option<(Gap, Unknown)> {
+) -> Option<(ListingGap, Unknown)> {
     let kind = &request.kind;
     let covers_release = covers_namespace(request, release.namespace());
     if kinds::is_workload(kind) || *kind == "Pod" {
         if !covers_release {
             return None;
         }
-        return Some((Gap::Workloads, rendering.unknown_pods.clone()?));
+        return Some((ListingGap::Workloads, rendering.unknown_pods.clone()?));
     }
     if *kind == "Node" || rendering.is_complete || !(covers_release || is_custom(request)) {
         return None;
@@ -145,10 +149,10 @@ fn release_gap(
     );
     let help = "give the chart's `path` under `charts`, or pass --pull-charts";
     let unknown = Unknown::new(UnknownKind::ChartUnmodelled, cause, help);
-    Some((Gap::ChartObjects, unknown))
+    Some((ListingGap::ChartObjects, unknown))
 }
 
-fn status_gap(request: &ListRequest, items: &[Value]) -> Option<(Gap, Unknown)> {
+fn status_gap(request: &ListRequest, items: &[Value]) -> Option<(ListingGap, Unknown)> {
     let kind = &request.kind;
     let needs_controller = is_custom(request) || KINDS_WITHOUT_STATUS.contains(&&**kind);
     if !needs_controller || items.iter().all(|object| !object["status"].is_null()) {
@@ -157,5 +161,5 @@ fn status_gap(request: &ListRequest, items: &[Value]) -> Option<(Gap, Unknown)> 
     let cause = format!("a check reads {kind} objects, whose status is not simulated");
     let help = "give them a status with a `patch` step inside the clusters";
     let unknown = Unknown::new(UnknownKind::ClusterState, cause, help);
-    Some((Gap::Status, unknown))
+    Some((ListingGap::Status, unknown))
 }

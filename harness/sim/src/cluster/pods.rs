@@ -6,7 +6,7 @@ use fleet_twin_model::api::Manifest;
 use fleet_twin_model::event::{Change, Unknown, UnknownKind, UnknownScope};
 use fleet_twin_model::pod::{Network, PodStatus};
 use fleet_twin_model::workload::{Readiness, WorkloadSpec};
-use fleet_twin_model::{Cni, Distro, Duration, Purpose, Time};
+use fleet_twin_model::{Cni, Distro, DrawPurpose, Duration, Time};
 use smallvec::{SmallVec, smallvec};
 
 use super::Cluster;
@@ -100,7 +100,7 @@ impl Cluster {
         let index = self.workloads.len();
         let first_suffix = world
             .seed()
-            .draw(Purpose::Pod, self.name_digest, index as u64);
+            .draw(DrawPurpose::Pod, self.name_digest, index as u64);
         self.workloads
             .push(Workload::new(spec, pods, first_suffix as u32));
         index

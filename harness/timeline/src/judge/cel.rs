@@ -1,7 +1,7 @@
 //! The `cel` check: a rule over a cluster's objects of one kind.
 
 use fleet_twin_input::scenario::CelCheck;
-use fleet_twin_model::api::{MASK, Secrets};
+use fleet_twin_model::api::{MASK, SecretVisibility};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_script::ErrorKind;
 use serde_json::Value;
@@ -59,7 +59,8 @@ fn results(check: &CelCheck, cluster: &ClusterView) -> impl Iterator<Item = Rule
             .as_ref()
             .is_none_or(|name| json["metadata"]["name"] == **name)
     };
-    let objects = cluster.shaped_objects(&check.kind, &check.namespace, Secrets::Shown);
+    let objects =
+        cluster.objects_with_status(&check.kind, &check.namespace, SecretVisibility::Shown);
     objects
         .into_iter()
         .filter(is_named)

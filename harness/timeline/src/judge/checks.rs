@@ -5,16 +5,19 @@ use std::collections::BTreeSet;
 use fleet_twin_input::scenario::{
     CelCheck, Check, LabelsCheck, ObjectCheck, PodsCheck, ReleaseCheck, SummaryCheck,
 };
-use fleet_twin_model::api::{Feature, LiveObject, ReleaseKey, Secrets, is_same_version, kinds};
+use fleet_twin_model::api::{
+    Feature, LiveObject, ReleaseKey, SecretVisibility, is_same_version, kinds,
+};
 use fleet_twin_model::event::{
     Change, FeatureStatus, ReleaseStatus, Revision, Unknown, UnknownKind,
 };
 use fleet_twin_model::semver;
 use fleet_twin_model::wording::count;
+use fleet_twin_model::workload::{is_selected, status};
 
 use super::unknowns::Unknowns;
 use super::{EventClass, Finding, cel, partial};
-use crate::view::{ClusterView, Fleet, ReleaseView, SummaryView, is_selected, shapes};
+use crate::view::{ClusterView, Fleet, ReleaseView, SummaryView};
 
 pub(super) fn evaluate(check: &Check, fleet: &Fleet, cluster: &ClusterView) -> Finding {
     if let Some(unknown) = blocking_unknown(check, Unknowns { fleet, cluster }) {
@@ -319,19 +322,19 @@ fn release(check: &ReleaseCheck, view: Option<&ReleaseView>) -> Finding {
 
 fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>) -> Finding {
     let object_json = |secrets| match found {
-        Some(found) => Some(shapes::object(
+        Some(found) => Some(status::object(
             found,
             cluster.workload_of(found.manifest.key()),
             secrets,
         )),
         None => cluster
-            .shaped_objects(&check.kind, &check.namespace, secrets)
+            .objects_with_status(&check.kind, &check.namespace, secrets)
             .into_iter()
             .find(|json| json["metadata"]["name"] == *check.name),
     };
     let may_exist = found.is_some() || check.kind == "Pod" || check.kind == "Node";
     let actual = if may_exist {
-        object_json(Secrets::Shown)
+        object_json(SecretVisibility::Shown)
     } else {
         None
     };
@@ -339,7 +342,7 @@ fn object(check: &ObjectCheck, cluster: &ClusterView, found: Option<&LiveObject>
         (None, _) => holds_or(check.absent, || "there is no such object".into()),
         (Some(_), None) => holds_or(!check.absent, || "it exists".into()),
         (Some(actual), Some(fields)) => partial::compare(fields, &actual, || {
-            object_json(Secrets::Masked).unwrap_or_default()
+            object_json(SecretVisibility::Masked).unwrap_or_default()
         }),
     }
 }

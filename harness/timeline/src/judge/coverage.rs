@@ -5,9 +5,10 @@ use fleet_twin_input::scenario::{
 };
 use fleet_twin_model::Name;
 use fleet_twin_model::event::{Change, Unknown, UnknownKind};
+use fleet_twin_model::workload::is_selected;
 
 use super::{Finding, checks};
-use crate::view::{ClusterView, Fleet, is_selected};
+use crate::view::{ClusterView, Fleet};
 
 const ACTIVITY: &str = "a profile, a fault or an edit";
 

@@ -12,9 +12,10 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::ReleaseKey;
 use fleet_twin_model::event::{Change, ClusterId};
 use fleet_twin_model::pod::WorkloadName;
+use fleet_twin_model::workload::is_selected;
 
 use super::checks::names_release;
-use crate::view::{ClusterView, is_selected};
+use crate::view::ClusterView;
 
 #[derive(Default)]
 pub(super) struct DeletedWorkloads {

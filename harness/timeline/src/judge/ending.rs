@@ -10,7 +10,7 @@ use fleet_twin_model::pod::Network;
 use super::expected::ExpectedFailures;
 use super::failures::{Cause, Failure, Failures, Subject, is_connection};
 use super::faults::ActiveFaults;
-use super::unknowns::tied_profiles;
+use super::unknowns::linked_profiles;
 use super::{Group, Outcome, Verdict};
 use crate::view::Fleet;
 
@@ -108,7 +108,7 @@ impl EndState<'_> {
             .collect();
         let held_up: BTreeSet<&Name> = stopped
             .into_iter()
-            .flat_map(|name| tied_profiles(self.fleet, name))
+            .flat_map(|name| linked_profiles(self.fleet, name))
             .collect();
         for failure in all {
             if let Subject::Rollout { profile }
@@ -188,7 +188,7 @@ impl EndState<'_> {
                 let is_leaving = cluster
                     .summary(profile)
                     .is_some_and(|summary| summary.is_deleting);
-                is_leaving || tied_profiles(self.fleet, other).contains(&profile)
+                is_leaving || linked_profiles(self.fleet, other).contains(&profile)
             }
             _ => false,
         }

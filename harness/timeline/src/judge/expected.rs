@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 use fleet_twin_input::scenario::{Check, PodsCheck, ReleaseCheck, SummaryCheck};
 use fleet_twin_model::api::{Feature, is_same_version};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, ReleaseStatus};
+use fleet_twin_model::workload::is_selected;
 use fleet_twin_model::{Name, semver};
 
 use super::checks::names_release;
 use super::failures::{self, Cause, Failure, Failures, Subject};
-use crate::view::{ClusterView, Fleet, is_selected};
+use crate::view::{ClusterView, Fleet};
 
 #[derive(Clone, Default)]
 pub(super) struct ExpectedFailures(BTreeSet<Failure>);

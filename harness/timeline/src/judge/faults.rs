@@ -7,10 +7,11 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::Feature;
 use fleet_twin_model::event::{Change, ClusterId, Event, FaultKind};
 use fleet_twin_model::pod::{PodStatus, WorkloadName};
+use fleet_twin_model::workload::is_selected;
 
 use super::expected::ExpectedFailures;
 use super::failures::{self, Cause, Failure, Subject, is_connection};
-use crate::view::{ClusterView, Fleet, is_selected};
+use crate::view::{ClusterView, Fleet};
 
 /// The faults that are active in each cluster. A healed fault explains nothing: the fleet should have recovered.
 #[derive(Default)]

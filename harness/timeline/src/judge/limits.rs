@@ -8,12 +8,13 @@ use fleet_twin_input::scenario::{
 use fleet_twin_model::event::{Change, ClusterId, Unknown};
 use fleet_twin_model::pod::{Network, PodStatus, WorkloadName};
 use fleet_twin_model::wording::count;
+use fleet_twin_model::workload::is_selected;
 use fleet_twin_model::{Duration, Time};
 
 use super::deleted_workloads::DeletedWorkloads;
 use super::unknowns::Unknowns;
 use super::{EventClass, Finding, checks, names};
-use crate::view::{ClusterView, Downtime, Fleet, is_selected};
+use crate::view::{ClusterView, Downtime, Fleet};
 
 #[derive(Default)]
 pub(super) struct InvariantState {
@@ -85,7 +86,9 @@ impl InvariantState {
                 Invariant::MaxUpdating(spec),
                 None
                 | Some(
-                    Change::Summary { .. } | Change::Leaving { .. } | Change::SummaryDeleted { .. },
+                    Change::Summary { .. }
+                    | Change::SummaryDeleting { .. }
+                    | Change::SummaryDeleted { .. },
                 ),
             ) => self.count(
                 id,

@@ -5,6 +5,7 @@
 //! anything, whether each step found what it names, and whether the fleet ended in an unexpected failure.
 
 mod cel;
+mod check_result;
 mod checks;
 mod coverage;
 mod deleted_workloads;
@@ -21,7 +22,6 @@ mod names;
 mod notification;
 mod partial;
 mod settling;
-mod standing;
 mod steps;
 mod unknowns;
 mod unseen;
@@ -29,12 +29,13 @@ mod unseen;
 use std::collections::BTreeMap;
 
 use fleet_twin_input::scenario::{Action, Scenario};
-use fleet_twin_model::event::{Change, ClusterId, Event, Settlement, Unknown};
+use fleet_twin_model::event::{Change, ClusterId, Event, SettleOutcome, Unknown};
 use fleet_twin_model::pod::PodChange;
 use fleet_twin_model::{Diagnostic, Name, Time};
 use fleet_twin_yaml::Origin;
 use serde::Serialize;
 
+pub use self::check_result::CheckResult;
 pub use self::ending::END;
 use self::ending::EndState;
 use self::evidence::{EventClass, Evidence};
@@ -43,7 +44,6 @@ use self::expected::ExpectedFailures;
 use self::faults::ActiveFaults;
 use self::invariant::InvariantMonitor;
 pub use self::settling::SETTLE;
-pub use self::standing::Standing;
 pub use self::steps::STEP;
 use self::steps::StepChecker;
 use crate::view::Fleet;
@@ -341,9 +341,12 @@ impl<'a> Judge<'a> {
     }
 
     #[inline(never)]
-    fn judge_settling(&mut self, settlement: Settlement, event: &Event, fleet: &Fleet) {
+    fn judge_settling(&mut self, settlement: SettleOutcome, event: &Event, fleet: &Fleet) {
         let step = self.scenario.steps.get(self.step);
-        self.is_settled = matches!(settlement, Settlement::Converged | Settlement::Blocked);
+        self.is_settled = matches!(
+            settlement,
+            SettleOutcome::Converged | SettleOutcome::Blocked
+        );
         self.has_awaited_edit = true;
         let early_checks = std::mem::take(&mut self.early_checks);
         if !self.is_settled {

@@ -3,11 +3,12 @@
 
 use fleet_twin_input::scenario::Check;
 use fleet_twin_model::api::ObjectKey;
+use fleet_twin_model::workload::is_selected;
 use fleet_twin_model::{Diagnostic, Name};
 use fleet_twin_yaml::Origin;
 
 use super::checks::names_release;
-use crate::view::{Fleet, is_selected};
+use crate::view::Fleet;
 
 /// Kinds that only the controllers hold, and that the timeline does not carry as objects.
 const NOT_ON_THE_TIMELINE: &[&str] = &["ClusterSummary", "ClusterConfiguration"];

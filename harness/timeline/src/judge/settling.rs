@@ -2,7 +2,7 @@
 
 use fleet_twin_input::scenario::{Action, Step};
 use fleet_twin_model::Duration;
-use fleet_twin_model::event::{Event, Settlement};
+use fleet_twin_model::event::{Event, SettleOutcome};
 use fleet_twin_model::wording::{cycle, some_of};
 use fleet_twin_yaml::Origin;
 
@@ -16,7 +16,7 @@ pub const SETTLE: &str = "settle";
 
 /// The failure of a fleet that flaps, or that is still changing when the time is up.
 pub(super) fn unsettled(
-    settlement: Settlement,
+    settlement: SettleOutcome,
     within: Option<Duration>,
     origin: &Origin,
     event: &Event,
@@ -33,7 +33,7 @@ pub(super) fn unsettled(
         event.t,
     );
     outcome.verdict = Verdict::Failed;
-    if let (Settlement::Flapping, Some(cluster)) = (settlement, &event.cluster) {
+    if let (SettleOutcome::Flapping, Some(cluster)) = (settlement, &event.cluster) {
         let found = match &fleet.automation.cycle[..] {
             [] => "it flaps: the same work is done again and again".to_owned(),
             links => format!("it flaps in a cycle: {}", cycle(links)),

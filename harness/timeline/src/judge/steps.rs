@@ -10,12 +10,13 @@ use fleet_twin_input::scenario::{
 use fleet_twin_model::api::{Manifest, SourceRef};
 use fleet_twin_model::event::{Change, ClusterId, Event, FaultKind};
 use fleet_twin_model::wording::has_word;
+use fleet_twin_model::workload::is_selected;
 use fleet_twin_model::{Diagnostic, Name};
 use serde_json::Value;
 
 use super::Outcome;
 use super::ignored_fields::{check_applied, check_patched};
-use crate::view::{Fleet, is_selected};
+use crate::view::Fleet;
 
 /// The `kind` of such an error in reports.
 pub const STEP: &str = "step";

@@ -8,11 +8,11 @@ use fleet_twin_model::Name;
 use fleet_twin_model::api::{Feature, LiveObject, kinds};
 use fleet_twin_model::event::{ClusterId, ProfileOutline, ReleaseStatus, Unknown, UnknownScope};
 use fleet_twin_model::pod::Network;
-use fleet_twin_model::ties::{self, TieRule, Ties};
-use fleet_twin_model::workload::is_cni;
+use fleet_twin_model::profile_links::{self, LinkRule, ProfileLinks};
+use fleet_twin_model::workload::{is_cni, is_selected};
 
 use super::checks::names_release;
-use crate::view::{ClusterView, Fleet, is_selected};
+use crate::view::{ClusterView, Fleet};
 
 /// The unknowns that reach one cluster. Each method returns the first that affects its subject.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl<'a> Unknowns<'a> {
     pub fn for_cluster(self) -> Option<&'a Unknown> {
         let automation = &self.fleet.automation;
         let is_coupled =
-            automation.ties_clusters || self.cluster.handle.id == ClusterId::MANAGEMENT;
+            automation.couples_clusters || self.cluster.handle.id == ClusterId::MANAGEMENT;
         let by_cluster = automation.unknown_cluster.as_ref().and_then(|first| {
             self.cluster
                 .unknown(&UnknownScope::Cluster)
@@ -44,10 +44,10 @@ impl<'a> Unknowns<'a> {
 
     /// An unknown that affects what a profile does on this cluster, in one feature or in any.
     pub fn for_profile(self, name: &Name, feature: Option<Feature>) -> Option<&'a Unknown> {
-        if !self.fleet.doubts_profiles {
+        if !self.fleet.has_profile_unknowns {
             return self.for_cluster();
         }
-        let tied = tied_profiles(self.fleet, name);
+        let tied = linked_profiles(self.fleet, name);
         let is_leaving = self
             .cluster
             .summary(name)
@@ -77,7 +77,7 @@ impl<'a> Unknowns<'a> {
 
     /// An unknown that affects a release, through the profiles that may list it.
     pub fn for_release(self, name: &str) -> Option<&'a Unknown> {
-        if !self.fleet.doubts_profiles {
+        if !self.fleet.has_profile_unknowns {
             return self.for_cluster();
         }
         let lists = |outline: &ProfileOutline| {
@@ -123,7 +123,7 @@ impl<'a> Unknowns<'a> {
     }
 
     fn for_owning_profile(self, object: &LiveObject) -> Option<&'a Unknown> {
-        if !self.fleet.doubts_profiles {
+        if !self.fleet.has_profile_unknowns {
             return None;
         }
         let metadata = object.owner.as_ref()?;
@@ -200,7 +200,7 @@ impl<'a> Unknowns<'a> {
 
     /// An unknown that affects anything that any profile does on this cluster.
     pub fn for_any_profile(self) -> Option<&'a Unknown> {
-        if !self.fleet.doubts_profiles {
+        if !self.fleet.has_profile_unknowns {
             return self.for_cluster();
         }
         let is_management = self.cluster.handle.id == ClusterId::MANAGEMENT;
@@ -248,11 +248,11 @@ impl<'a> Unknowns<'a> {
 }
 
 /// The profile, and all that are tied to it directly or through others.
-pub(super) fn tied_profiles<'a>(fleet: &'a Fleet, name: &'a Name) -> Vec<&'a Name> {
-    let profiles: Vec<Ties<'_>> = fleet
+pub(super) fn linked_profiles<'a>(fleet: &'a Fleet, name: &'a Name) -> Vec<&'a Name> {
+    let profiles: Vec<ProfileLinks<'_>> = fleet
         .profiles
         .iter()
-        .map(|(name, profile)| Ties::of_outline(name, &profile.outline))
+        .map(|(name, profile)| ProfileLinks::of_outline(name, &profile.outline))
         .collect();
-    ties::tied_profiles(name, &profiles, TieRule::Mutual)
+    profile_links::linked_profiles(name, &profiles, LinkRule::Undirected)
 }

@@ -8,8 +8,8 @@ use super::{
     CheckReport, ChurnRow, DowntimeReport, EventLine, HelmRow, Outage, Report, Settled, StepLine,
     StepReport, UnknownRow, phrases,
 };
-use crate::account::{RunSummary, StepSummary, Tally, Topic};
 use crate::judge::{Judge, Outcome, Verdict};
+use crate::run_summary::{RunSummary, StepSummary, Tally, Topic};
 use crate::view::{Downtime, Fleet};
 
 /// The title of the `settle` that a run adds after a last step which leaves the fleet changing.

@@ -7,7 +7,7 @@ pub mod markdown;
 pub mod phrases;
 mod text;
 
-use fleet_twin_model::event::{HelmAction, Settlement};
+use fleet_twin_model::event::{HelmAction, SettleOutcome};
 use fleet_twin_model::{Diagnostic, Duration, Name, Seed, SveltosVersion, Time};
 use serde::{Serialize, Serializer};
 
@@ -110,7 +110,7 @@ struct StepLine {
 #[derive(Debug, Serialize)]
 struct Settled {
     t: Time,
-    outcome: Settlement,
+    outcome: SettleOutcome,
     blockers: Vec<Blocker>,
 }
 
@@ -189,7 +189,7 @@ impl Report {
     }
 
     /// Records how many seeds were played to find this report.
-    pub fn of_seeds(self, seeds: u64) -> Self {
+    pub fn with_seed_count(self, seeds: u64) -> Self {
         Self { seeds, ..self }
     }
 

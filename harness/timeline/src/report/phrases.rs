@@ -2,13 +2,13 @@
 
 use fleet_twin_model::Diagnostic;
 use fleet_twin_model::api::Feature;
-use fleet_twin_model::event::{Change, FeatureStatus, Settlement};
+use fleet_twin_model::event::{Change, FeatureStatus, SettleOutcome};
 use fleet_twin_model::pod::Network;
 use fleet_twin_model::wording::{count, cycle, first_of, label_list, notification, some_of};
 
 use super::{CheckReport, Outage, Report, StepReport};
-use crate::account::{HelmOperation, Topic};
 use crate::judge::Verdict;
+use crate::run_summary::{HelmOperation, Topic};
 
 const BLOCKED: &str = "blocked:";
 
@@ -99,7 +99,7 @@ pub fn event(change: &Change) -> Option<String> {
         Change::SummaryDeleted { profile } => topic(&Topic::Gone(profile.clone())),
         Change::SummaryCreated { profile, .. } => format!("{profile}: summary created"),
         Change::Spec { profile, .. } => format!("{profile}: summary gets a new spec"),
-        Change::Leaving { profile } => format!("{profile}: summary marked for deletion"),
+        Change::SummaryDeleting { profile } => format!("{profile}: summary marked for deletion"),
         Change::Cluster {
             labels,
             ready,
@@ -221,10 +221,10 @@ impl StepReport {
         }
         if let Some(settled) = &self.settled {
             let outcome = match settled.outcome {
-                Settlement::Converged => "converged",
-                Settlement::Blocked => BLOCKED,
-                Settlement::Flapping => "flapping",
-                Settlement::TimedOut => "still changing",
+                SettleOutcome::Converged => "converged",
+                SettleOutcome::Blocked => BLOCKED,
+                SettleOutcome::Flapping => "flapping",
+                SettleOutcome::TimedOut => "still changing",
             };
             lines.push((settled.t.to_string(), outcome.into()));
             lines.extend(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{LiveObject, ObjectKey};
-use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Settlement};
+use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, SettleOutcome};
 
 use super::{Notes, Quirk};
 use crate::stage::Stage;
@@ -52,7 +52,7 @@ impl Rollouts {
                 status: FeatureStatus::Provisioned,
                 ..
             }
-            | Change::Leaving { profile } => {
+            | Change::SummaryDeleting { profile } => {
                 if let Some(clusters) = self.arriving.get_mut(profile) {
                     clusters.remove(&id);
                 }
@@ -71,7 +71,7 @@ impl Rollouts {
                 on_management_write(fleet, key, object, notes);
             }
             Change::Settled {
-                outcome: Settlement::Blocked,
+                outcome: SettleOutcome::Blocked,
             } => {
                 for name in fleet.profiles.keys().filter(|name| has_max_update(name)) {
                     on_blocked_rollout(fleet, name, notes);

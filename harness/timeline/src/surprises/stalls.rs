@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_twin_model::Name;
 use fleet_twin_model::api::{Feature, Labels, Profile};
-use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Settlement, StallKind};
+use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, SettleOutcome, StallKind};
 use fleet_twin_model::pattern::reads_cluster_labels;
 use fleet_twin_model::references::ContentList;
-use fleet_twin_model::status_message::rival_in;
+use fleet_twin_model::status_message::owning_profile_in;
 
 use super::{Notes, Quirk};
 use crate::stage::Stage;
@@ -60,11 +60,11 @@ impl Stalls {
                 }
             }
             Change::Settled {
-                outcome: outcome @ (Settlement::Converged | Settlement::Blocked),
+                outcome: outcome @ (SettleOutcome::Converged | SettleOutcome::Blocked),
             } => {
                 for cluster in fleet.managed() {
                     check_unready_pods(cluster, notes);
-                    if *outcome == Settlement::Blocked {
+                    if *outcome == SettleOutcome::Blocked {
                         for summary in &cluster.summaries {
                             on_blocked_summary(fleet, cluster, summary, notes);
                         }
@@ -186,7 +186,7 @@ fn on_summary_failed(profile: &Name, kind: StallKind, message: &str, notes: &mut
         Some((_, name)) => ("Profile", name),
         None => ("ClusterProfile", &**profile),
     };
-    if kind == StallKind::ObjectConflict && rival_in(message) == Some(own) {
+    if kind == StallKind::ObjectConflict && owning_profile_in(message) == Some(own) {
         notes.add(Quirk::ConflictsWithItself, profile, || format!(
             "{profile} conflicts with itself for ever: an object is stamped with the ConfigMap or Secret that it came \
              from, so a renamed or second source needs a lower tier on its entry"

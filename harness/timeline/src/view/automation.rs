@@ -18,7 +18,7 @@ pub struct AutomationView {
     /// The first unknown that put the health of a cluster in doubt.
     pub unknown_health: Option<Unknown>,
     /// Whether the labels of one cluster can decide what another gets.
-    pub ties_clusters: bool,
+    pub couples_clusters: bool,
 }
 
 impl AutomationView {
@@ -39,7 +39,7 @@ impl AutomationView {
             } => {
                 self.unknown_health.get_or_insert_with(|| unknown.clone());
             }
-            Change::Profile { outline, .. } => self.ties_clusters |= outline.limited,
+            Change::Profile { outline, .. } => self.couples_clusters |= outline.limited,
             Change::Resource {
                 object: Some(object),
                 ..
@@ -61,11 +61,11 @@ impl AutomationView {
             }
             "EventTrigger" => {
                 let spec = &object.body()["spec"];
-                self.ties_clusters |= !spec["destinationCluster"].is_null()
+                self.couples_clusters |= !spec["destinationCluster"].is_null()
                     || !spec["destinationClusterSelector"].is_null();
             }
             "ClusterSet" | "Set" | "ClusterPromotion" | "ManagementClusterClassifier" => {
-                self.ties_clusters = true;
+                self.couples_clusters = true;
             }
             _ => {}
         }

@@ -36,7 +36,7 @@ impl Rank {
     fn of(kind: StallKind) -> Self {
         if kind == StallKind::Unknown {
             Self::Unknown
-        } else if kind.awaits_other() || kind == StallKind::RolloutHeld {
+        } else if kind.waits_for_other_summary() || kind == StallKind::RolloutHeld {
             Self::Consequence
         } else {
             Self::Cause

@@ -23,7 +23,7 @@ pub struct ClusterView {
     /// Whether its object is gone from the management cluster.
     pub deleted: bool,
     /// Whether it is paused or not ready, so that Sveltos leaves it alone.
-    pub is_dormant: bool,
+    pub is_paused_or_unready: bool,
     pub summaries: Vec<SummaryView>,
     /// Every release that it ever had or that was ever claimed.
     pub releases: LiteMap<ReleaseKey, ReleaseView>,
@@ -44,7 +44,7 @@ impl ClusterView {
             handle,
             labels: Arc::default(),
             deleted: false,
-            is_dormant: false,
+            is_paused_or_unready: false,
             summaries: Vec::new(),
             releases: LiteMap::new(),
             objects: ObjectStore::default(),
@@ -110,7 +110,7 @@ impl ClusterView {
             } => {
                 self.labels = labels.clone();
                 self.deleted = false;
-                self.is_dormant = *paused || !ready;
+                self.is_paused_or_unready = *paused || !ready;
             }
             Change::ClusterDeleted => self.deleted = true,
             Change::SummaryCreated { profile, features } => {
@@ -137,7 +137,7 @@ impl ClusterView {
             Change::Waiting { profile, .. } => {
                 self.edit_summary(profile, |summary| summary.waiting = event.change.stall());
             }
-            Change::Leaving { profile } => {
+            Change::SummaryDeleting { profile } => {
                 self.edit_summary(profile, |summary| summary.is_deleting = true);
             }
             Change::Owner { release, profile } => {

@@ -20,10 +20,9 @@ use fleet_twin_model::api::{LiveObject, ObjectKey, ReleaseKey};
 use fleet_twin_model::event::{
     Change, ClusterId, ClusterRef, Event, ProfileOutline, Unknown, UnknownScope,
 };
-use fleet_twin_model::job::Upcoming;
+use fleet_twin_model::job::NextJobs;
 use fleet_twin_model::pod::{PodChange, WorkloadName};
 use fleet_twin_model::prefetch::prefetch;
-pub use fleet_twin_model::workload::{PodView, WorkloadView, is_selected, status as shapes};
 use fleet_twin_model::{Name, Time};
 
 use self::automation::AutomationView;
@@ -51,7 +50,7 @@ pub struct Fleet {
     /// The first unknown that put the whole fleet in doubt.
     pub unknown: Option<Unknown>,
     /// Whether anything about any profile was ever unknown.
-    pub doubts_profiles: bool,
+    pub has_profile_unknowns: bool,
     pub automation: AutomationView,
     pool: Pool,
 }
@@ -99,7 +98,7 @@ impl Fleet {
                 scope: UnknownScope::Profile { profile, .. },
                 unknown,
             } => {
-                self.doubts_profiles = true;
+                self.has_profile_unknowns = true;
                 let view = self.profile_mut(profile);
                 view.unknown.get_or_insert_with(|| unknown.clone());
             }
@@ -181,7 +180,7 @@ impl Fleet {
     }
 
     /// Starts loading what the events of the upcoming jobs will change.
-    pub fn prefetch_for_jobs(&self, Upcoming { next, then }: Upcoming) {
+    pub fn prefetch_for_jobs(&self, NextJobs { next, then }: NextJobs) {
         self.cluster(then).map(prefetch);
         if let Some(cluster) = self.cluster(next) {
             cluster.prefetch_status();

@@ -1,7 +1,7 @@
 //! Finding a cluster's objects and workloads, and listing them with their status.
 
 use fleet_twin_model::Name;
-use fleet_twin_model::api::{LiveObject, ObjectKey, Secrets};
+use fleet_twin_model::api::{LiveObject, ObjectKey, SecretVisibility};
 use fleet_twin_model::pod::{PodName, WorkloadName};
 use fleet_twin_model::workload::{PodView, WorkloadView, status};
 use serde_json::Value;
@@ -62,11 +62,11 @@ impl ClusterView {
     }
 
     /// The objects of a kind, pods and nodes included, with their status.
-    pub fn shaped_objects(
+    pub fn objects_with_status(
         &self,
         kind: &str,
         namespace: &Option<Name>,
-        secrets: Secrets,
+        secrets: SecretVisibility,
     ) -> Vec<Value> {
         let in_namespace = |object: &&LiveObject| {
             namespace

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::SourceKind;
 use crate::api::cluster::structured_selector;
 use crate::api::reference::ObjectRef;
-use crate::api::{ClusterChoice, Manifest, ObjectKey, Selector, kinds, parse_at};
+use crate::api::{ClusterSelection, Manifest, ObjectKey, Selector, kinds, parse_at};
 use crate::{Diagnostic, DiagnosticKind, Digest, Name};
 
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub struct ClusterHealthCheck {
     pub manifest: Arc<Manifest>,
     /// The digest of the spec.
     pub digest: Digest,
-    pub choice: ClusterChoice,
+    pub choice: ClusterSelection,
     pub liveness: Vec<Liveness>,
     pub recipients: Vec<Recipient>,
 }
@@ -74,7 +74,7 @@ impl ClusterHealthCheck {
         Ok(Self {
             manifest: manifest.clone(),
             digest: Digest::of(&manifest.body()["spec"]),
-            choice: ClusterChoice::new(&spec.cluster_selector, &[], &Name::default()),
+            choice: ClusterSelection::new(&spec.cluster_selector, &[], &Name::default()),
             liveness: spec.liveness_checks,
             recipients: spec.notifications,
         })

@@ -61,6 +61,6 @@ impl ManagementClassifier {
     pub fn reads(&self, key: &ObjectKey) -> bool {
         self.selectors
             .iter()
-            .any(|selector| selector.group == key.group && selector.may_admit(key, None))
+            .any(|selector| selector.group == key.group && selector.may_select_stored(key, None))
     }
 }

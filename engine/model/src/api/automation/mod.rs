@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use health::{Channel, ClusterHealthCheck, Liveness, LivenessKind, Recipient};
 pub use management::ManagementClassifier;
-pub use report::{Findings, HealthStatus, Matched, Reference, Report, ResourceHealth};
+pub use report::{HealthStatus, Reference, Report, ReportContent, ReportedObject, ResourceHealth};
 pub use selection::{ListRequest, ResourceSelector, Script};
 pub use source::{Criterion, Rule, Source, SourceKind, VersionConstraint};
 pub use trigger::{EventTrigger, Generator, TRIGGER_PROFILE_FIELDS};

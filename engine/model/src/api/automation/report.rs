@@ -15,15 +15,15 @@ const SEPARATOR: &str = "---";
 
 /// The content of a report.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Findings {
-    Events(Vec<Matched>),
+pub enum ReportContent {
+    Events(Vec<ReportedObject>),
     Match(bool),
     Health(Vec<ResourceHealth>),
 }
 
 /// An object that a report lists.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Matched {
+pub struct ReportedObject {
     pub reference: Reference,
     /// The object itself, if the source sets `collectResources`.
     pub content: Option<Value>,
@@ -43,7 +43,7 @@ pub struct Reference {
 /// An entry of a HealthCheckReport's `resourceStatuses`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ResourceHealth {
-    pub object: Matched,
+    pub object: ReportedObject,
     pub status: HealthStatus,
     pub message: Name,
 }
@@ -63,7 +63,7 @@ impl fmt::Display for HealthStatus {
     }
 }
 
-impl Matched {
+impl ReportedObject {
     /// Lists the object with its content, as `collectResources` asks.
     pub fn whole(object: Value) -> Self {
         Self {
@@ -102,9 +102,9 @@ impl ResourceHealth {
     }
 }
 
-impl Findings {
+impl ReportContent {
     /// The objects that the report lists.
-    pub fn objects(&self) -> impl Iterator<Item = &Matched> {
+    pub fn objects(&self) -> impl Iterator<Item = &ReportedObject> {
         let (matched, statuses): (&[_], &[_]) = match self {
             Self::Events(matched) => (matched, &[]),
             Self::Health(statuses) => (&[], statuses),
@@ -141,7 +141,7 @@ impl Findings {
 pub struct Report {
     pub cluster: ObjectKey,
     pub source: ObjectKey,
-    pub findings: Findings,
+    pub findings: ReportContent,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -170,7 +170,7 @@ struct Status {
 impl From<Status> for ResourceHealth {
     fn from(entry: Status) -> Self {
         Self {
-            object: Matched {
+            object: ReportedObject {
                 reference: entry.object_ref,
                 content: None,
             },
@@ -186,17 +186,17 @@ impl Report {
         let origin = manifest.origin().key("spec");
         let spec: Spec = parse_at(raw, &origin, "spec", &mut Vec::new())?;
         let findings = match kind {
-            SourceKind::Classifier => Findings::Match(spec.matches),
+            SourceKind::Classifier => ReportContent::Match(spec.matches),
             SourceKind::Events => {
                 let contents = decode_resources(&spec.resources);
                 let with_content = |reference: Reference| {
                     let found = contents.iter().find(|object| object.reference == reference);
-                    found.cloned().unwrap_or(Matched {
+                    found.cloned().unwrap_or(ReportedObject {
                         reference,
                         content: None,
                     })
                 };
-                Findings::Events(
+                ReportContent::Events(
                     spec.matching_resources
                         .into_iter()
                         .map(with_content)
@@ -204,7 +204,7 @@ impl Report {
                 )
             }
             SourceKind::Health => {
-                Findings::Health(spec.resource_statuses.into_iter().map(Into::into).collect())
+                ReportContent::Health(spec.resource_statuses.into_iter().map(Into::into).collect())
             }
         };
         let cluster_type = spec.cluster_type.unwrap_or(ClusterType::Sveltos);
@@ -217,7 +217,7 @@ impl Report {
 }
 
 /// The objects in an EventReport's `resources`, as far as they can be read: an export may have masked them.
-fn decode_resources(encoded: &str) -> Vec<Matched> {
+fn decode_resources(encoded: &str) -> Vec<ReportedObject> {
     let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
     let mut rest = &bytes[..];
     let mut objects = Vec::new();
@@ -226,7 +226,7 @@ fn decode_resources(encoded: &str) -> Vec<Matched> {
         let Some(Ok(object)) = stream.next() else {
             return objects;
         };
-        objects.push(Matched::whole(object));
+        objects.push(ReportedObject::whole(object));
         rest = rest[stream.byte_offset()..].trim_ascii_start();
         rest = rest.strip_prefix(SEPARATOR.as_bytes()).unwrap_or(rest);
     }
@@ -240,10 +240,10 @@ mod tests {
     fn collected_objects_survive_a_separator_in_their_text() {
         let object = |name| {
             let body = json!({"kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "1\n---\n2"}});
-            Matched::whole(body)
+            ReportedObject::whole(body)
         };
         let objects = vec![object("one"), object("two")];
-        let spec = Findings::Events(objects.clone()).to_spec();
+        let spec = ReportContent::Events(objects.clone()).to_spec();
         assert_eq!(
             decode_resources(spec["resources"].as_str().unwrap()),
             objects

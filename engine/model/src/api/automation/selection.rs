@@ -128,7 +128,7 @@ impl ResourceSelector {
 
     /// Whether the selector may pick this stored object or, if it is a workload, its pods.
     /// A deleted object has no `content`.
-    pub fn may_admit(&self, key: &ObjectKey, content: Option<&Value>) -> bool {
+    pub fn may_select_stored(&self, key: &ObjectKey, content: Option<&Value>) -> bool {
         if !self.namespace.is_empty() && self.namespace != key.namespace {
             return false;
         }

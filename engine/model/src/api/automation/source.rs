@@ -255,7 +255,10 @@ impl Source {
         } else {
             return Ok(());
         };
-        Err(Diagnostic::at(&origin, format!("spec: missing field `{missing}`")).reworded())
+        Err(
+            Diagnostic::at(&origin, format!("spec: missing field `{missing}`"))
+                .reword_serde_error(),
+        )
     }
 
     fn read_classifier(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::api::cluster::convert_string_selector;
 use crate::api::reference::ObjectRef;
-use crate::api::{ClusterChoice, Manifest, ObjectKey, Profile, Selector, parse_at};
+use crate::api::{ClusterSelection, Manifest, ObjectKey, Profile, Selector, parse_at};
 use crate::{Diagnostic, Name, SveltosVersion};
 
 /// The fields of an EventTrigger that reach its profiles. `patchesFrom` is not among them, in Sveltos either.
@@ -36,7 +36,7 @@ pub const TRIGGER_PROFILE_FIELDS: [&str; 19] = [
 #[derive(Debug)]
 pub struct EventTrigger {
     pub manifest: Arc<Manifest>,
-    pub choice: ClusterChoice,
+    pub choice: ClusterSelection,
     pub spec: Spec,
     /// The spec of the generated profiles, before templates are rendered and a destination is added.
     pub profile: Value,
@@ -87,7 +87,8 @@ impl EventTrigger {
         let spec: Spec = parse_at(&raw, &origin, "spec", warnings)?;
         if spec.event_source_name.is_empty() {
             return Err(
-                Diagnostic::at(&origin, "spec: missing field `eventSourceName`").reworded(),
+                Diagnostic::at(&origin, "spec: missing field `eventSourceName`")
+                    .reword_serde_error(),
             );
         }
         let as_profile = manifest.edited(|body| body["spec"] = profile.clone())?;
@@ -96,7 +97,7 @@ impl EventTrigger {
             let cause = "Sveltos does not pass an EventTrigger's patchesFrom on to its profiles";
             warnings.push(Diagnostic::at(&origin.key("patchesFrom"), cause).help("use `patches`"));
         }
-        let choice = ClusterChoice::new(&spec.source_cluster_selector, &[], &Name::default());
+        let choice = ClusterSelection::new(&spec.source_cluster_selector, &[], &Name::default());
         Ok(Self {
             manifest: manifest.clone(),
             choice,
@@ -111,7 +112,7 @@ impl EventTrigger {
     }
 
     /// Whether the generated profiles can change a cluster other than the one in which the event happens.
-    pub fn reaches_far(&self) -> bool {
+    pub fn deploys_to_other_clusters(&self) -> bool {
         !self.spec.destination_cluster_selector.is_empty()
             || self.spec.destination_cluster.is_some()
             || self.deploys_locally

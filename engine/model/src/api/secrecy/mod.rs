@@ -20,14 +20,14 @@ pub use urls::mask_url_passwords;
 
 /// Whether output shows Secret data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Secrets {
+pub enum SecretVisibility {
     /// Each piece of Secret data is replaced by [`MASK`].
     Masked,
     Shown,
 }
 
 /// Converts the value of `--show-secrets`.
-impl From<bool> for Secrets {
+impl From<bool> for SecretVisibility {
     fn from(are_shown: bool) -> Self {
         if are_shown { Self::Shown } else { Self::Masked }
     }

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{LiveObject, ObjectKey, ReleaseKey, Tenant, kinds};
 use fleet_twin_model::event::UnknownKind;
-use fleet_twin_model::job::{ApplyRequest, Gap, ListRequest, Operation, Reply};
-use fleet_twin_model::{Name, World};
+use fleet_twin_model::job::{ApplyRequest, ListRequest, ListingGap, Operation, Reply};
+use fleet_twin_model::{InputCompleteness, Name};
 use serde_json::Value;
 
 use self::rights::RbacObjects;
@@ -171,18 +171,21 @@ impl Pass {
         else {
             return Ok(());
         };
-        let Some((_, unknown)) = gaps.into_iter().find(|(gap, _)| *gap == Gap::ChartObjects) else {
+        let Some((_, unknown)) = gaps
+            .into_iter()
+            .find(|(gap, _)| *gap == ListingGap::ChartObjects)
+        else {
             return Ok(());
         };
         let cause =
             format!("only the workloads of release {release} are held against its tenant's rights");
-        match self.with(|context| context.runtime.settings().world) {
-            World::Open => Err(Failure::unknown(
+        match self.with(|context| context.runtime.settings().completeness) {
+            InputCompleteness::Partial => Err(Failure::unknown(
                 UnknownKind::InputMissing,
                 cause,
                 unknown.help,
             )),
-            World::Closed => {
+            InputCompleteness::Complete => {
                 self.note(format!("{cause}; {}", unknown.help));
                 Ok(())
             }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::event::{Unknown, UnknownKind};
 use fleet_twin_model::pod::WorkloadName;
-use fleet_twin_model::{Diagnostic, Name, Time, World};
+use fleet_twin_model::{Diagnostic, InputCompleteness, Name, Time};
 use fleet_twin_yaml::Origin;
 use serde_json::{Value, json};
 
@@ -56,7 +56,7 @@ pub(super) struct SyncContext<'a> {
     pub catalog: &'a Catalog,
     pub profiles: &'a mut Profiles,
     pub daemon_sets: Vec<DaemonSet<'a>>,
-    pub world: World,
+    pub completeness: InputCompleteness,
     /// Whether the cluster is real, so that none of its DaemonSets is missing here.
     pub is_real: bool,
 }
@@ -280,12 +280,14 @@ impl BlueprintSync {
         context: &mut SyncContext<'_>,
         outcome: &mut SyncOutcome,
     ) -> Result<Option<Name>, Diagnostic> {
-        let reason = match (error, context.world) {
-            (BlueprintError::Absent(what), World::Open) => {
+        let reason = match (error, context.completeness) {
+            (BlueprintError::Absent(what), InputCompleteness::Partial) => {
                 outcome.unknown = Some(Unknown::absent(what));
                 return Ok(None);
             }
-            (BlueprintError::Absent(what), World::Closed) => format!("there is no {what}"),
+            (BlueprintError::Absent(what), InputCompleteness::Complete) => {
+                format!("there is no {what}")
+            }
             (BlueprintError::Refused(reason), _) => reason,
         };
         let assignment =

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use fleet_twin_model::api::{ClusterType, Hidden, Manifest, ObjectKey, kinds, label_patch};
 use fleet_twin_model::event::{Change, ClusterId, Event, FeatureStatus, Unknown, UnknownKind};
-use fleet_twin_model::{ClusterTopology, Diagnostic, Distro, Name, World};
+use fleet_twin_model::{ClusterTopology, Diagnostic, Distro, InputCompleteness, Name};
 use serde_json::json;
 
 use self::blueprint_sync::{AWS_CNI, BlueprintSync, SyncContext};
@@ -65,7 +65,7 @@ impl Controller for RafayController {
             Change::Summary {
                 profile, status, ..
             } => (profile, *status == FeatureStatus::Provisioned),
-            Change::Leaving { profile } => (profile, false),
+            Change::SummaryDeleting { profile } => (profile, false),
             Change::Pod(_) | Change::Workload { .. } if blueprint_sync.awaits_pods => {
                 self.dirty.insert(cluster.name.clone());
                 return;
@@ -182,8 +182,8 @@ impl RafayController {
             blueprint_sync.edit(spec, origin.clone(), context.now);
         } else {
             // A partial input describes a fleet that is there already.
-            let was_there =
-                existing.is_some() || (context.is_initial_state && context.world == World::Open);
+            let was_there = existing.is_some()
+                || (context.is_initial_state && context.completeness == InputCompleteness::Partial);
             let created = if was_there { None } else { Some(context.now) };
             let blueprint_sync =
                 BlueprintSync::new(key.namespace.clone(), spec, origin.clone(), groups, created);
@@ -212,7 +212,7 @@ impl RafayController {
             catalog: &self.catalog,
             profiles: &mut self.profiles,
             daemon_sets: context.fleet.daemon_sets(cluster),
-            world: context.world,
+            completeness: context.completeness,
             is_real: context.is_real,
         })?;
         let (_, short_name) = name.split_once('/').unwrap_or_default();

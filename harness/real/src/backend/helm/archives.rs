@@ -55,7 +55,7 @@ impl Shared {
             }
             _ => {}
         }
-        if request.registry.names_secrets && !is_pulled {
+        if request.registry.has_secret_refs && !is_pulled {
             notes.push(format!(
                 "chart {chart} is not pulled, so its registry's credentials and CA are not tried"
             ));

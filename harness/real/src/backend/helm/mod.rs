@@ -128,7 +128,7 @@ impl ClusterConnection {
         let uses_stand_ins = self.shared.options.stand_in;
         let owned_request = request.clone();
         let source = self
-            .with_supplies(move |supplies| supplies.chart(&owned_request, uses_stand_ins))
+            .with_supplies(move |local_charts| local_charts.chart(&owned_request, uses_stand_ins))
             .await?;
         for note in self.shared.skipped_checks(request, &source)? {
             self.with_observer(|observer| observer.note_once(note));
@@ -164,7 +164,9 @@ impl ClusterConnection {
         let owned_request = request.clone();
         let topology = self.topology;
         let model = self
-            .with_supplies(move |supplies| supplies.model(&owned_request, &values, topology))
+            .with_supplies(move |local_charts| {
+                local_charts.model(&owned_request, &values, topology)
+            })
             .await?;
         if let Some(unknown) = model.unknown_pods.clone() {
             let namespace = request.release.namespace().into();
@@ -253,7 +255,7 @@ impl ClusterConnection {
     /// Whether the release's chart is among the scenario's files, or this run has deployed the release.
     fn is_scenarios_own(&self, release: &ReleaseKey, entry: Option<&ReleaseRequest>) -> bool {
         let is_on_disk = entry.is_some_and(|entry| {
-            let source = lock(&self.shared.supplies).chart(entry, true);
+            let source = lock(&self.shared.local_charts).chart(entry, true);
             matches!(source, Ok(ChartSource::Path(_)))
         });
         is_on_disk || lock(&self.deployed).contains_key(release)

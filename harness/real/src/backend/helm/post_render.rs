@@ -161,7 +161,7 @@ impl<'a> PostRenderer<'a> {
             return Ok(object);
         }
         Ok(match self.connection.get(object.key()).await? {
-            Some(live) => live.kept_in(&object, &keep),
+            Some(live) => live.with_live_values(&object, &keep),
             None => object,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fleet_twin_charts::Model;
+use fleet_twin_charts::RenderedModel;
 use fleet_twin_model::api::{Manifest, items};
 use fleet_twin_model::job::JobError;
 use fleet_twin_model::workload::{READY_AFTER, is_cni};
@@ -47,7 +47,7 @@ pub(super) fn check_replaceable(history: &[Record]) -> Result<(), JobError> {
 
 /// Writes the chart below `folder`, and returns its path.
 pub(super) fn write(
-    model: &Model,
+    model: &RenderedModel,
     environment: &Environment<'_>,
     folder: &Path,
 ) -> Result<PathBuf, JobError> {
@@ -82,7 +82,7 @@ pub(super) fn write(
     Ok(chart)
 }
 
-fn objects(model: &Model, environment: &Environment<'_>) -> Vec<Value> {
+fn objects(model: &RenderedModel, environment: &Environment<'_>) -> Vec<Value> {
     let mut objects: Vec<Value> = model
         .workloads
         .iter()
@@ -102,7 +102,7 @@ fn objects(model: &Model, environment: &Environment<'_>) -> Vec<Value> {
 }
 
 /// A ConfigMap with a key that an API server refuses. As a hook, it fails the revision before any pod has changed.
-fn invalid_object(model: &Model, environment: &Environment<'_>) -> Value {
+fn invalid_object(model: &RenderedModel, environment: &Environment<'_>) -> Value {
     let key = format!("version {} of the chart fails to apply", model.version);
     let mut object = json!({
         "apiVersion": "v1",
@@ -119,7 +119,7 @@ fn invalid_object(model: &Model, environment: &Environment<'_>) -> Value {
 /// The model's workload with containers that run.
 fn with_runnable_containers(
     workload: &Manifest,
-    model: &Model,
+    model: &RenderedModel,
     environment: &Environment<'_>,
 ) -> Value {
     let mut body = workload.body().clone();

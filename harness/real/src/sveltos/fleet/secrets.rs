@@ -58,7 +58,7 @@ impl SecretTracker {
         }
         let referenced = self
             .unreferenced
-            .extract_if(.., |_, secret| self.references.may_mean(secret));
+            .extract_if(.., |_, secret| self.references.may_refer_to(secret));
         for (_, secret) in referenced {
             for (_, entry) in secret["data"].as_object().into_iter().flatten() {
                 let secret_texts = Hidden::scalars(&texts_of(entry), &self.public);

@@ -6,32 +6,32 @@ use crate::api::{ObjectKey, ReleaseKey};
 
 /// Something that a status message may name as the subject of a failure.
 #[derive(Debug, Clone, Copy)]
-pub enum Mention<'a> {
+pub enum MessageSubject<'a> {
     /// A check that does not pass.
     Check(&'a str),
     /// A release that fails, by its name alone.
     FailedRelease(&'a str),
     /// A release that another profile manages.
-    LostRelease(&'a ReleaseKey),
+    ConflictingRelease(&'a ReleaseKey),
     /// A release that another profile manages, by its name alone.
-    LostReleaseNamed(&'a str),
+    ConflictingReleaseName(&'a str),
     /// An object that another profile owns.
-    LostObject(&'a ObjectKey),
+    ConflictingObject(&'a ObjectKey),
     /// The kind of a referenced object that does not exist.
     AbsentKind(&'a str),
     /// The name of a referenced object that does not exist.
     AbsentName(&'a str),
 }
 
-impl Mention<'_> {
+impl MessageSubject<'_> {
     /// Whether `message` names this subject.
     pub fn is_in(self, message: &str) -> bool {
         let phrase = match self {
             Self::Check(name) => format!("check '{name}'"),
             Self::FailedRelease(name) => format!("releaseName={name}:"),
-            Self::LostRelease(release) => format!("chart {release}. "),
-            Self::LostReleaseNamed(name) => format!("/{name}. ClusterSummary"),
-            Self::LostObject(key) => {
+            Self::ConflictingRelease(release) => format!("chart {release}. "),
+            Self::ConflictingReleaseName(name) => format!("/{name}. ClusterSummary"),
+            Self::ConflictingObject(key) => {
                 format!("resource {}:{}/{}. ", key.kind, key.namespace, key.name)
             }
             Self::AbsentKind(kind) => format!("resource: {kind} "),
@@ -42,18 +42,18 @@ impl Mention<'_> {
 }
 
 /// The summary that a release's `conflictMessage` names.
-pub fn keeper_in(message: &str) -> Option<&str> {
+pub fn managing_summary_in(message: &str) -> Option<&str> {
     message.split(' ').nth(1)
 }
 
 /// The kind and the name of the profile that owns the first object of a conflict message.
-pub fn rival_in(message: &str) -> Option<(&str, &str)> {
+pub fn owning_profile_in(message: &str) -> Option<(&str, &str)> {
     let (_, rest) = message.split_once("currently deploying this resource is ")?;
     rest.split_once(';')?.0.split_once(' ')
 }
 
 /// Whether a line of a notification names a check that fails.
-pub fn is_about_liveness(line: &str) -> bool {
+pub fn names_liveness_check(line: &str) -> bool {
     line.starts_with(LIVENESS_CHECK)
 }
 
@@ -64,7 +64,7 @@ pub fn missing_key_in(message: &str) -> Option<&str> {
 }
 
 /// The file, the line and the cause that a message holds, if it does.
-pub fn place_in(message: &str) -> Option<Diagnostic> {
+pub fn diagnostic_in(message: &str) -> Option<Diagnostic> {
     let prefixes = [
         "template at ",
         "script at ",

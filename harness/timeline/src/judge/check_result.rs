@@ -9,7 +9,7 @@ use super::{Outcome, Verdict};
 
 /// A check or an invariant and its verdict. It serializes as a `check` line of a trace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct CheckResult {
     /// The expectation, in words.
     pub name: String,
     /// Whether this is an invariant, which is judged on every event.
@@ -33,7 +33,7 @@ enum SerializedVerdict {
     Error,
 }
 
-impl Standing {
+impl CheckResult {
     pub fn new(outcome: Outcome, scenario: &Scenario) -> Self {
         const MAX_FINDINGS: usize = 20;
         let groups =
@@ -65,14 +65,16 @@ impl Standing {
     pub fn as_of(&self, time: Time) -> Option<Self> {
         match (self.at <= time, self.invariant) {
             (true, _) => Some(self.clone()),
-            (false, true) if self.verdict == Verdict::Failed => Some(self.clone().unbroken()),
+            (false, true) if self.verdict == Verdict::Failed => {
+                Some(self.clone().before_violation())
+            }
             (false, true) => Some(self.clone()),
             (false, false) => None,
         }
     }
 
     /// The same invariant as it stood before its first violation.
-    pub fn unbroken(self) -> Self {
+    pub fn before_violation(self) -> Self {
         Self {
             verdict: Verdict::Passed,
             found: Vec::new(),

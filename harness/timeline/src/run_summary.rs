@@ -6,11 +6,11 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use fleet_twin_model::api::{Feature, ObjectKey, ReleaseKey};
 use fleet_twin_model::event::{
-    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, Settlement,
+    Change, ClusterId, Event, FeatureStatus, HelmAction, Notification, ObjectAction, SettleOutcome,
     Unknown,
 };
 use fleet_twin_model::pod::{Network, PodChange, PodStatus, WorkloadName};
-use fleet_twin_model::status_message::is_about_liveness;
+use fleet_twin_model::status_message::names_liveness_check;
 use fleet_twin_model::{Name, Time};
 
 use crate::view::{Blocker, Fleet};
@@ -35,7 +35,7 @@ pub struct StepSummary {
     pub topics: BTreeMap<Topic, Tally>,
     pub omitted_events: usize,
     /// When and how the step settled, and what was blocked then.
-    pub settled: Option<(Time, Settlement, Vec<Blocker>)>,
+    pub settled: Option<(Time, SettleOutcome, Vec<Blocker>)>,
     /// How many events the step has had, which orders the topics of one instant.
     events: u64,
 }
@@ -144,7 +144,7 @@ impl RunSummary {
             // The scenario did not cause anything that happens before its first step.
             _ if self.steps.is_empty() => return,
             Change::Settled { outcome } => {
-                let blockers = if *outcome == Settlement::Blocked {
+                let blockers = if *outcome == SettleOutcome::Blocked {
                     fleet.blockers()
                 } else {
                     Vec::new()
@@ -272,7 +272,10 @@ fn automation_topic(event: &Event, fleet: &Fleet) -> Option<Topic> {
         }
         Change::Notification(sent) => {
             // The first line names the cluster, and later ones name pods.
-            let checks = sent.message.lines().filter(|line| is_about_liveness(line));
+            let checks = sent
+                .message
+                .lines()
+                .filter(|line| names_liveness_check(line));
             let message = [""]
                 .into_iter()
                 .chain(checks)

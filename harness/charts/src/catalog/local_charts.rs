@@ -12,11 +12,11 @@ use fleet_twin_model::{ClusterTopology, Name};
 
 use super::Catalog;
 use crate::sources::{SourceReader, job_error};
-use crate::{ChartInputs, Pull, Renders};
+use crate::{ChartInputs, Pull, RenderCache};
 
 /// The charts and sources that a scenario's own files supply. Nothing is ever downloaded for them.
 #[derive(Clone)]
-pub struct Supplies(ChartInputs);
+pub struct LocalCharts(ChartInputs);
 
 /// Where a real chart is.
 pub enum ChartSource {
@@ -27,7 +27,7 @@ pub enum ChartSource {
 }
 
 /// A chart's model, rendered for one release.
-pub struct Model {
+pub struct RenderedModel {
     /// The chart's name without its repository.
     pub name: Name,
     /// The version that the profile's version or range resolves to.
@@ -40,7 +40,7 @@ pub struct Model {
     pub unknown_pods: Option<Unknown>,
 }
 
-impl Supplies {
+impl LocalCharts {
     pub fn new(inputs: &ChartInputs) -> Self {
         Self(inputs.clone())
     }
@@ -48,12 +48,12 @@ impl Supplies {
     fn catalog(&self) -> Catalog {
         Catalog {
             pull: Pull::Never,
-            ..Catalog::new(&self.0, &Renders::default())
+            ..Catalog::new(&self.0, &RenderCache::default())
         }
     }
 
     fn sources(&self) -> SourceReader {
-        SourceReader::new(&self.0, &Renders::default())
+        SourceReader::new(&self.0, &RenderCache::default())
     }
 
     /// From now on the source's content is at `path`.
@@ -98,7 +98,7 @@ impl Supplies {
         request: &ReleaseRequest,
         values: &Values,
         topology: ClusterTopology,
-    ) -> Result<Model, JobError> {
+    ) -> Result<RenderedModel, JobError> {
         let unpatched = ReleaseRequest {
             patches: Arc::default(),
             ..request.clone()
@@ -106,7 +106,7 @@ impl Supplies {
         let rendering = self
             .catalog()
             .render_uncached(&unpatched, values, topology)?;
-        Ok(Model {
+        Ok(RenderedModel {
             name: short_chart_name(&rendering.chart).into(),
             version: rendering.version,
             workloads: rendering.objects,

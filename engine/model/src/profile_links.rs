@@ -7,19 +7,19 @@ use std::collections::BTreeSet;
 use crate::Name;
 use crate::api::{ChartAction, Profile, ReleaseKey};
 use crate::event::ProfileOutline;
-use crate::pattern::fits;
+use crate::pattern::glob_matches;
 
 /// The rule for which links count. `transitionFrom` links both ways under either rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TieRule {
+pub enum LinkRule {
     /// The rule for checks: `dependsOn` links both ways, and a shared release must be spelled alike.
-    Mutual,
+    Undirected,
     /// The rule for plans: `dependsOn` leads only to the prerequisite, and releases are compared as patterns.
-    Needs,
+    Directed,
 }
 
 /// The fields by which one version of a profile may be linked to others.
-pub struct Ties<'a> {
+pub struct ProfileLinks<'a> {
     /// The profile's name in the timeline.
     name: &'a Name,
     /// The profile's name as `depends_on` and `transition_from` spell it.
@@ -29,7 +29,7 @@ pub struct Ties<'a> {
     releases: Cow<'a, [ReleaseKey]>,
 }
 
-impl<'a> Ties<'a> {
+impl<'a> ProfileLinks<'a> {
     /// The links that the timeline records. They include the releases that the profile uninstalls.
     pub fn of_outline(name: &'a Name, outline: &'a ProfileOutline) -> Self {
         Self {
@@ -55,18 +55,20 @@ impl<'a> Ties<'a> {
         }
     }
 
-    fn leads_to(&self, other: &Self, rule: TieRule) -> bool {
+    fn leads_to(&self, other: &Self, rule: LinkRule) -> bool {
         self.depends_on.contains(other.listed_as)
-            || (rule == TieRule::Mutual && other.depends_on.contains(self.listed_as))
+            || (rule == LinkRule::Undirected && other.depends_on.contains(self.listed_as))
             || self.transition_from.contains(other.listed_as)
             || other.transition_from.contains(self.listed_as)
             || self.shares_release(other, rule)
     }
 
-    fn shares_release(&self, other: &Self, rule: TieRule) -> bool {
+    fn shares_release(&self, other: &Self, rule: LinkRule) -> bool {
         let overlap = |a: &ReleaseKey, b: &ReleaseKey| match rule {
-            TieRule::Mutual => a == b,
-            TieRule::Needs => fits(a.as_str(), b.as_str()) || fits(b.as_str(), a.as_str()),
+            LinkRule::Undirected => a == b,
+            LinkRule::Directed => {
+                glob_matches(a.as_str(), b.as_str()) || glob_matches(b.as_str(), a.as_str())
+            }
         };
         self.releases
             .iter()
@@ -76,7 +78,11 @@ impl<'a> Ties<'a> {
 
 /// The profile `start`, and then those that it is linked to, directly or through others, nearest first.
 /// `profiles` may hold several versions under one name, and the links of each count.
-pub fn tied_profiles<'a>(start: &'a Name, profiles: &[Ties<'a>], rule: TieRule) -> Vec<&'a Name> {
+pub fn linked_profiles<'a>(
+    start: &'a Name,
+    profiles: &[ProfileLinks<'a>],
+    rule: LinkRule,
+) -> Vec<&'a Name> {
     let mut tied = vec![start];
     let mut seen = BTreeSet::from([start]);
     let mut next = 0;
@@ -100,9 +106,12 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case(TieRule::Mutual, ["cni", "app"])]
-    #[case(TieRule::Needs, ["cni", "any-cni"])]
-    fn the_rule_decides_on_dependents_and_patterns(#[case] rule: TieRule, #[case] tied: [&str; 2]) {
+    #[case(LinkRule::Undirected, ["cni", "app"])]
+    #[case(LinkRule::Directed, ["cni", "any-cni"])]
+    fn the_rule_decides_on_dependents_and_patterns(
+        #[case] rule: LinkRule,
+        #[case] tied: [&str; 2],
+    ) {
         let outline = |depends_on: &[&str], release: &str| ProfileOutline {
             depends_on: depends_on.iter().map(|name| Name::from(*name)).collect(),
             releases: vec![ReleaseKey::new("system", release)],
@@ -115,8 +124,8 @@ mod tests {
         ];
         let profiles = outlines
             .each_ref()
-            .map(|(name, outline)| Ties::of_outline(name, outline));
-        let found = tied_profiles(&outlines[0].0, &profiles, rule);
+            .map(|(name, outline)| ProfileLinks::of_outline(name, outline));
+        let found = linked_profiles(&outlines[0].0, &profiles, rule);
         assert_eq!(Vec::from_iter(found.into_iter().map(|name| &**name)), tied);
     }
 }
