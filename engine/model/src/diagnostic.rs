@@ -99,7 +99,7 @@ impl Diagnostic {
     /// Sets the kind of problem.
     #[must_use]
     pub fn about(self, kind: DiagnosticKind) -> Self {
-        Self { kind: kind, ..self }
+        Self { kind, ..self }
     }
 
     /// Suggests the candidate of which `given` is probably a misspelling, or else lists the candidates.

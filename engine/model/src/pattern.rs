@@ -22,7 +22,7 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
 }
 
 /// A pattern for every text that the template may render as. One `*` spans its first to its last action.
-pub fn glob_of_template(template: &str) -> String {
+pub(crate) fn glob_of_template(template: &str) -> String {
     match template.split_once("{{").zip(template.rsplit_once("}}")) {
         Some(((start, _), (_, end))) => format!("{}*{}", start.trim_end(), end.trim_start()),
         None => template.to_owned(),

@@ -60,17 +60,17 @@ pub struct WorkloadModel {
     /// By default, 1.
     pub replicas: Option<u32>,
     /// The Helm value that overrides `replicas`, such as `operator.replicas`.
-    pub replicas_value: Option<Name>,
+    pub(crate) replicas_value: Option<Name>,
     /// Pairs of [at least so many nodes, replicas], for a workload that grows with the cluster.
     #[serde(default)]
-    pub replicas_by_nodes: Vec<(u16, u32)>,
+    pub(crate) replicas_by_nodes: Vec<(u16, u32)>,
     /// A number or a percentage. By default, Kubernetes's.
     pub max_unavailable: Option<Name>,
     /// A number or a percentage. By default, Kubernetes's.
     pub max_surge: Option<Name>,
     /// Stop all old pods before any new one starts.
     #[serde(default)]
-    pub recreate: bool,
+    pub(crate) recreate: bool,
     /// No two of its pods share a node.
     #[serde(default)]
     pub one_per_host: bool,
@@ -90,9 +90,9 @@ pub struct WorkloadModel {
     #[serde(default)]
     pub labels: Labels,
     /// The only values, as dotted paths, whose change restarts its pods. By default, all.
-    pub restart_on_values: Option<Vec<Name>>,
+    pub(crate) restart_on_values: Option<Vec<Name>>,
     /// A Helm value that, when true, makes every change of values restart its pods after all.
-    pub restart_on_all_values_if: Option<Name>,
+    pub(crate) restart_on_all_values_if: Option<Name>,
     /// The chart's operator creates it, so it runs beside the real chart's objects too.
     #[serde(default)]
     pub by_operator: bool,

@@ -145,7 +145,7 @@ impl Scene {
     }
 
     /// Whether the cluster's nodes and pods are still being followed.
-    pub fn is_watched(&self, cluster: &ClusterView) -> bool {
+    pub(crate) fn is_watched(&self, cluster: &ClusterView) -> bool {
         self.details(cluster).unwatched.is_none()
     }
 

@@ -54,7 +54,7 @@ pub trait FrontEnd {
 }
 
 /// Finds an object of the management cluster by its kind, namespace and name.
-pub type Lookup<'a> = &'a dyn Fn(&str, &str, &str) -> Option<Arc<Manifest>>;
+pub(crate) type Lookup<'a> = &'a dyn Fn(&str, &str, &str) -> Option<Arc<Manifest>>;
 
 /// The front end that reads a document of a user's file.
 pub fn for_document(document: &Value) -> Option<&'static dyn FrontEnd> {

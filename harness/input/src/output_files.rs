@@ -14,7 +14,7 @@ use crate::scenario::Scenario;
 /// The comment that begins a scenario which `explore` has saved.
 pub const FAILURE_MARK: &str = "A failure that fleet-twin explore found.";
 /// The comment that begins a scenario which the TUI has saved.
-pub const SESSION_MARK: &str = "A session saved by fleet-twin.";
+pub(crate) const SESSION_MARK: &str = "A session saved by fleet-twin.";
 
 /// How much of a file is read to recognize an earlier output.
 const HEAD_BYTES: u64 = 256;
@@ -82,7 +82,7 @@ impl OutputFile<'_> {
     }
 
     /// Fails if the file is one of `inputs`, or a file of the user's inside one of them.
-    pub fn check_is_no_input(&self, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    pub(crate) fn check_is_no_input(&self, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
         // A new file, a pipe or a terminal has no content to lose.
         if !self.path.is_file() {
             return Ok(());

@@ -33,7 +33,7 @@ pub struct RunSummary {
 pub struct StepSummary {
     pub began: Time,
     pub topics: BTreeMap<Topic, Tally>,
-    pub omitted_events: usize,
+    pub(crate) omitted_events: usize,
     /// When and how the step settled, and what was blocked then.
     pub settled: Option<(Time, SettleOutcome, Vec<Blocker>)>,
     /// How many events the step has had, which orders the topics of one instant.
@@ -81,7 +81,7 @@ pub struct Tally {
 pub struct Churn {
     pub started: u64,
     pub stopped: u64,
-    pub tally: Tally,
+    pub(crate) tally: Tally,
 }
 
 impl Tally {
@@ -217,7 +217,7 @@ impl RunSummary {
 
     /// The fast path of [`record`](Self::record) for a pod event.
     #[inline]
-    pub fn record_pod(&mut self, event: &Event, pod: &PodChange) {
+    pub(crate) fn record_pod(&mut self, event: &Event, pod: &PodChange) {
         if self.steps.is_empty() {
             return;
         }

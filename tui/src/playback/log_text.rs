@@ -7,7 +7,7 @@ use fleet_twin_timeline::report::phrases;
 
 /// Describes an event, in text that is not yet escaped. Returns `None` for an event that only repeats others.
 /// `steps` are the titles of the scenario's steps.
-pub fn describe_event(change: &Change, steps: &[String]) -> Option<String> {
+pub(crate) fn describe_event(change: &Change, steps: &[String]) -> Option<String> {
     Some(match change {
         Change::StepStarted { index } => match steps.get(*index) {
             Some(title) => format!("step {} of {}: {title}", index + 1, steps.len()),
@@ -61,7 +61,7 @@ pub fn describe_event(change: &Change, steps: &[String]) -> Option<String> {
 }
 
 /// Whether an event reports something going wrong.
-pub fn is_failure(change: &Change) -> bool {
+pub(crate) fn is_failure(change: &Change) -> bool {
     match change {
         Change::Summary { status, .. } => {
             matches!(

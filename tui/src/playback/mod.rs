@@ -12,6 +12,7 @@ mod spool;
 #[cfg(test)]
 mod tests;
 
-pub use log_text::{describe_event, is_failure};
-pub use recording::{Failure, Recording};
+pub(crate) use log_text::{describe_event, is_failure};
+pub(crate) use recording::Failure;
+pub use recording::Recording;
 pub use session::Session;

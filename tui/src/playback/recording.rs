@@ -20,7 +20,7 @@ const FAILURE_GAP: Duration = Duration::seconds(1);
 
 /// A cluster began to fail, or the fleet did not converge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Failure {
+pub(crate) struct Failure {
     pub at: Time,
     /// The cluster, or `None` if the failure concerns the whole fleet.
     pub cluster: Option<ClusterId>,
@@ -58,7 +58,7 @@ impl Recording {
     }
 
     /// The fleet at the playhead.
-    pub fn scene(&self) -> &Scene {
+    pub(crate) fn scene(&self) -> &Scene {
         self.past.as_ref().unwrap_or(&self.head)
     }
 
@@ -68,12 +68,12 @@ impl Recording {
     }
 
     /// The failures so far, in order.
-    pub fn failures(&self) -> &[Failure] {
+    pub(crate) fn failures(&self) -> &[Failure] {
         &self.failures
     }
 
     /// Keeps the playhead where it is while events are added.
-    pub fn hold_playhead(&mut self) {
+    pub(crate) fn hold_playhead(&mut self) {
         if self.past.is_none() {
             self.past = Some(self.head.clone());
         }
@@ -126,7 +126,7 @@ impl Recording {
     }
 
     /// Moves the playhead to after the last event at or before `time`.
-    pub fn seek(&mut self, time: Time) -> io::Result<()> {
+    pub(crate) fn seek(&mut self, time: Time) -> io::Result<()> {
         let target = self.spool.count_until(time)?;
         let current = self.past.take();
         if target == self.head.position {
@@ -143,13 +143,13 @@ impl Recording {
     }
 
     /// The time of the first event after `time`.
-    pub fn instant_after(&mut self, time: Time) -> io::Result<Option<Time>> {
+    pub(crate) fn instant_after(&mut self, time: Time) -> io::Result<Option<Time>> {
         let next = self.spool.count_until(time)?;
         self.time_of(next)
     }
 
     /// The time of the last event before `time`.
-    pub fn instant_before(&mut self, time: Time) -> io::Result<Option<Time>> {
+    pub(crate) fn instant_before(&mut self, time: Time) -> io::Result<Option<Time>> {
         let Some(earlier) = time.as_millis().checked_sub(1) else {
             return Ok(None);
         };

@@ -109,7 +109,7 @@ pub struct HelmOptions {
     pub disable_open_api_validation: bool,
     pub dependency_update: bool,
     pub labels: Labels,
-    pub enable_client_cache: bool,
+    pub(crate) enable_client_cache: bool,
     pub description: Name,
     pub pass_credentials_all: bool,
     pub post_render_strategy: Name,

@@ -135,7 +135,7 @@ pub fn is_built_in_namespace(name: &str) -> bool {
 }
 
 /// The kinds of today's Sveltos in `group`.
-pub fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
+pub(crate) fn sveltos_kinds(group: &str) -> impl Iterator<Item = &'static str> {
     SVELTOS
         .iter()
         .filter(move |(name, ..)| *name == group)

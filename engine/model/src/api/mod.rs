@@ -44,7 +44,8 @@ pub use exported::{ExportedFeature, ExportedRelease, ExportedSummary, FeatureSta
 pub use live::{ApplyRequest, LiveObject, ObjectAction};
 pub use object::{Labels, Manifest, ObjectKey, label_patch};
 pub use owner_metadata::{Claim, OwnerMetadata};
-pub use parse::{parse_at, without_empty};
+pub(crate) use parse::parse_at;
+pub use parse::without_empty;
 pub use probing::{ClusterCheck, SveltosClusterOptions};
 pub use profile::{Feature, Profile, StopMatching, SyncMode};
 pub use promotion::{Gate, PROMOTION_LABEL, Promotion, Stage, promotion_objects};

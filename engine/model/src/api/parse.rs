@@ -11,7 +11,7 @@ use crate::{Diagnostic, DiagnosticKind};
 
 /// Reads `value`, which stands at `origin` and is called `field`. A null means "not set", as in
 /// Kubernetes. Fields that `T` lacks are added to `warnings`.
-pub fn parse_at<T: DeserializeOwned + serde::Serialize>(
+pub(crate) fn parse_at<T: DeserializeOwned + serde::Serialize>(
     value: &Value,
     origin: &Origin,
     field: &str,

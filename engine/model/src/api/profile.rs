@@ -252,7 +252,7 @@ impl Spec {
     }
 
     /// The releases whose entries have this action, with `*` in place of any template.
-    pub fn release_patterns(&self, action: ChartAction) -> impl Iterator<Item = ReleaseKey> {
+    pub(crate) fn release_patterns(&self, action: ChartAction) -> impl Iterator<Item = ReleaseKey> {
         self.helm_charts
             .iter()
             .filter(move |chart| chart.helm_chart_action == action)

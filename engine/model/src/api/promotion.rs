@@ -40,7 +40,7 @@ struct PromotionSpec {
 pub struct Stage {
     pub name: Name,
     #[serde(default)]
-    pub cluster_selector: Selector,
+    pub(crate) cluster_selector: Selector,
     trigger: Option<Trigger>,
 }
 
@@ -55,8 +55,8 @@ struct Trigger {
 #[serde(rename_all = "camelCase", default)]
 pub struct Gate {
     pub delay: Duration,
-    pub pre_health_check_deployment: Vec<ContentRef>,
-    pub post_delay_health_checks: Vec<Check>,
+    pub(crate) pre_health_check_deployment: Vec<ContentRef>,
+    pub(crate) post_delay_health_checks: Vec<Check>,
     pub promotion_window: Option<Window>,
     pub approved: bool,
     pub automatic_reset: Option<bool>,

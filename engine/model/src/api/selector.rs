@@ -79,7 +79,7 @@ impl Selector {
     }
 
     /// The values that the requirements list, for each label that they are about.
-    pub fn listed_values(&self) -> BTreeMap<&Name, Vec<&str>> {
+    pub(crate) fn listed_values(&self) -> BTreeMap<&Name, Vec<&str>> {
         let mut listed: BTreeMap<&Name, Vec<&str>> = BTreeMap::new();
         for (key, value) in &self.match_labels {
             listed.entry(key).or_default().push(value);

@@ -44,7 +44,7 @@ pub fn numeric_chart_versions(object: &Manifest) -> Vec<usize> {
 }
 
 /// The `clusterSelector` of a profile or a set.
-pub fn cluster_selector(object: &Manifest) -> Selector {
+pub(crate) fn cluster_selector(object: &Manifest) -> Selector {
     Selector::written(&object.body()["spec"]["clusterSelector"])
 }
 
@@ -66,7 +66,7 @@ pub fn selectors(object: &Manifest) -> impl Iterator<Item = (&str, Selector)> {
 }
 
 /// The clusters of `clusterRefs`.
-pub fn cluster_refs(object: &Manifest) -> impl Iterator<Item = ObjectKey> {
+pub(crate) fn cluster_refs(object: &Manifest) -> impl Iterator<Item = ObjectKey> {
     items(&object.body()["spec"]["clusterRefs"]).map(|entry| {
         let [kind, namespace, name] =
             ["kind", "namespace", "name"].map(|field| text(&entry[field]));

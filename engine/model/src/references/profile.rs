@@ -140,7 +140,7 @@ impl ContentReference<'_> {
     }
 
     /// Whether Sveltos looks for the object in the namespace of each cluster.
-    pub fn uses_cluster_namespace(&self) -> bool {
+    pub(crate) fn uses_cluster_namespace(&self) -> bool {
         self.reference.namespace.is_empty()
     }
 

@@ -75,7 +75,7 @@ impl Scene {
     }
 
     /// Every profile, and why it matches the cluster or why not.
-    pub fn matchings(&self, cluster: &ClusterView) -> BTreeMap<Name, Matching> {
+    pub(crate) fn matchings(&self, cluster: &ClusterView) -> BTreeMap<Name, Matching> {
         self.fleet
             .matchings(cluster, !self.details(cluster).unready)
     }

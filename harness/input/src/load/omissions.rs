@@ -59,7 +59,7 @@ pub struct Omissions {
     /// The names that profiles refer to, as written.
     referenced: BTreeSet<String>,
     /// The first file that was named and is empty.
-    pub empty_file: Option<Diagnostic>,
+    pub(crate) empty_file: Option<Diagnostic>,
     /// The Helm charts that hold Sveltos objects.
     pub charts: Vec<Diagnostic>,
     /// The definitions that a later one of the same object replaced.
@@ -68,7 +68,7 @@ pub struct Omissions {
 
 impl Omissions {
     /// Records that `text` was left out.
-    pub fn leave_out(&mut self, problem: &Diagnostic, text: &str) {
+    pub(crate) fn leave_out(&mut self, problem: &Diagnostic, text: &str) {
         let markers = [
             "ConfigMap",
             "Secret",
@@ -83,7 +83,7 @@ impl Omissions {
     }
 
     /// Records the ConfigMaps and Secrets that a profile's spec names. The spec need not be valid.
-    pub fn record_references(&mut self, spec: &Value) {
+    pub(crate) fn record_references(&mut self, spec: &Value) {
         for reference in references::find_all(spec) {
             if reference.form == ReferenceForm::Object
                 && matches!(&*reference.kind, "ConfigMap" | "Secret")

@@ -64,7 +64,7 @@ pub struct Scenario {
     pub steps: Vec<Step>,
     pub files: Arc<dyn Files>,
     /// The scenario's own file, and the files and folders of manifests that it names.
-    pub named_paths: Vec<PathBuf>,
+    pub(crate) named_paths: Vec<PathBuf>,
     pub charts_access: ChartAccess,
     /// Every run shares this, so that each chart is downloaded once and a range resolves alike for all.
     pub helm: Arc<Helm>,

@@ -28,7 +28,12 @@ impl Destination {
     }
 
     /// Rewrites a path that is relative to `folder`, or each of a list.
-    pub fn relocate(&self, paths: &mut Value, files: &dyn Files, folder: &Path) -> io::Result<()> {
+    pub(crate) fn relocate(
+        &self,
+        paths: &mut Value,
+        files: &dyn Files,
+        folder: &Path,
+    ) -> io::Result<()> {
         match paths {
             Value::Sequence(paths) => {
                 for path in paths {
@@ -44,7 +49,7 @@ impl Destination {
     }
 
     /// The path from the saved file to `path`. Files that are built into the program are copied beside it.
-    pub fn relative_path(&self, files: &dyn Files, path: &Path) -> io::Result<String> {
+    pub(crate) fn relative_path(&self, files: &dyn Files, path: &Path) -> io::Result<String> {
         let here = Path::new(".").canonicalize()?;
         let relative = if files.on_disk(Path::new("."))? == here {
             let full = path.canonicalize().unwrap_or_else(|_| here.join(path));

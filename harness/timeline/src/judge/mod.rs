@@ -243,7 +243,7 @@ impl<'a> Judge<'a> {
 
     /// The fast path of [`observe`](Self::observe) for a pod event.
     #[inline]
-    pub fn observe_pod(&mut self, event: &Event, pod: &PodChange, fleet: &Fleet) {
+    pub(crate) fn observe_pod(&mut self, event: &Event, pod: &PodChange, fleet: &Fleet) {
         self.evidence.record_pod(event, pod);
         if self.monitors_pods || !self.expectations.is_empty() {
             self.judge(event, fleet);

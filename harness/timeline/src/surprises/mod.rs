@@ -20,7 +20,7 @@ use crate::view::Fleet;
 const MAX_PROFILES: usize = 5;
 
 #[derive(Default)]
-pub struct Surprises {
+pub(crate) struct Surprises {
     notes: Notes,
     removals: Removals,
     rollouts: Rollouts,

@@ -12,13 +12,13 @@ pub struct AutomationView {
     /// The links of the feedback loop that was found in the present step, if any.
     pub cycle: Vec<Name>,
     /// Each ClusterHealthCheck that there ever was, paired with each of its notifications and with `None`.
-    pub recipients: Arc<BTreeSet<(Name, Option<Name>)>>,
+    pub(crate) recipients: Arc<BTreeSet<(Name, Option<Name>)>>,
     /// The first unknown that put a whole cluster in doubt.
     pub unknown_cluster: Option<Unknown>,
     /// The first unknown that put the health of a cluster in doubt.
     pub unknown_health: Option<Unknown>,
     /// Whether the labels of one cluster can decide what another gets.
-    pub couples_clusters: bool,
+    pub(crate) couples_clusters: bool,
 }
 
 impl AutomationView {

@@ -41,7 +41,7 @@ impl ClusterView {
     }
 
     /// The message, with this cluster's name taken out of the names of ClusterSummaries.
-    pub fn generalize(&self, message: &str) -> String {
+    pub(crate) fn generalize(&self, message: &str) -> String {
         let name = self.short_name();
         let mut general = message.trim_end().to_owned();
         for infix in ["-sveltos-", "-capi-"] {

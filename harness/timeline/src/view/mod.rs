@@ -45,12 +45,12 @@ pub struct Fleet {
     pub profiles: BTreeMap<Name, ProfileView>,
     /// Every release that a profile listed or a cluster held.
     pub releases_seen: BTreeSet<ReleaseKey>,
-    pub objects_seen: Arc<BTreeSet<Arc<ObjectKey>>>,
-    pub workloads_seen: BTreeSet<Arc<WorkloadName>>,
+    pub(crate) objects_seen: Arc<BTreeSet<Arc<ObjectKey>>>,
+    pub(crate) workloads_seen: BTreeSet<Arc<WorkloadName>>,
     /// The first unknown that put the whole fleet in doubt.
     pub unknown: Option<Unknown>,
     /// Whether anything about any profile was ever unknown.
-    pub has_profile_unknowns: bool,
+    pub(crate) has_profile_unknowns: bool,
     pub automation: AutomationView,
     pool: Pool,
 }
@@ -123,7 +123,7 @@ impl Fleet {
 
     /// Does what [`fold`](Self::fold) does with a change of a pod.
     #[inline]
-    pub fn fold_pod(&mut self, now: Time, cluster: &ClusterRef, pod: &PodChange) {
+    pub(crate) fn fold_pod(&mut self, now: Time, cluster: &ClusterRef, pod: &PodChange) {
         self.now = now;
         self.events += 1;
         self.cluster_or_add(cluster).fold_pod(pod);
@@ -199,7 +199,7 @@ impl Fleet {
     }
 
     /// Whether there may be profiles that the run has not seen.
-    pub fn may_lack_profiles(&self) -> bool {
+    pub(crate) fn may_lack_profiles(&self) -> bool {
         self.unknown.is_some() || self.automation.unknown_cluster.is_some()
     }
 

@@ -11,11 +11,11 @@ pub struct ReleaseView {
     /// The profile that manages the release.
     pub owner: Option<Name>,
     /// The last revision that was deployed since the release was last uninstalled.
-    pub last_deployed: Option<Arc<Revision>>,
+    pub(crate) last_deployed: Option<Arc<Revision>>,
     /// Whether any revision was of a chart that was not rendered.
-    pub was_modelled: bool,
+    pub(crate) was_modelled: bool,
     /// Whether the last change took away a release that had been deployed.
-    pub just_lost: bool,
+    pub(crate) just_lost: bool,
 }
 
 impl ReleaseView {

@@ -29,7 +29,7 @@ impl Fleet {
     }
 
     /// The error for a selection that is empty.
-    pub fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Diagnostic {
+    pub(crate) fn selects_nothing(&self, clusters: &Clusters, origin: &Origin) -> Diagnostic {
         match (clusters, self.managed().next()) {
             (Clusters::Named(_), _) => Diagnostic::at(origin, "the list of clusters is empty")
                 .help("leave it out to mean all"),

@@ -53,7 +53,7 @@ struct Spec {
 
 impl ResourceSelector {
     /// Reads the entries of the list `field`, which stands at `origin`.
-    pub fn parse_list(
+    pub(crate) fn parse_list(
         entries: &[Value],
         origin: &Origin,
         field: &str,

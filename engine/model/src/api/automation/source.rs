@@ -32,7 +32,7 @@ impl SourceKind {
     }
 
     /// Looks up the kind of a report, such as `EventReport`.
-    pub fn reported_by(kind: &str) -> Option<Self> {
+    pub(crate) fn reported_by(kind: &str) -> Option<Self> {
         Self::ALL
             .into_iter()
             .find(|source| source.report_kind() == kind)

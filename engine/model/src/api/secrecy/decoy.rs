@@ -93,7 +93,7 @@ impl Hidden {
     }
 
     /// A copy of `value` without anything hidden, for a template that refuses scrambled data.
-    pub fn removed_from(&self, value: &Value) -> Value {
+    pub(crate) fn removed_from(&self, value: &Value) -> Value {
         self.removed_at(&mut String::new(), value)
             .unwrap_or_default()
     }

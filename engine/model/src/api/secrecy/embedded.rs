@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::MASK;
 
 /// Masks the data of each Secret in a text of manifests. The result is `None` if there is nothing to mask.
-pub fn mask_embedded_secrets(text: &str) -> Option<String> {
+pub(crate) fn mask_embedded_secrets(text: &str) -> Option<String> {
     if !text.contains("Secret") {
         return None;
     }
@@ -70,7 +70,7 @@ fn mask_object(object: &mut Value) -> bool {
 }
 
 /// Masks each value of a Secret's `data` or `stringData`, or the whole field if it is not a mapping.
-pub fn mask_data(data: &mut Value) {
+pub(crate) fn mask_data(data: &mut Value) {
     match data {
         Value::Object(entries) => {
             for value in entries.values_mut() {

@@ -146,7 +146,7 @@ impl Hidden {
 
     /// Stops hiding the keys for which `is_public` holds.
     #[must_use]
-    pub fn without_keys(&self, is_public: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn without_keys(&self, is_public: impl Fn(&str) -> bool) -> Self {
         let Some(ours) = &self.0 else {
             return Self::default();
         };

@@ -12,7 +12,7 @@ mod public_words;
 mod urls;
 
 pub use decoy::{scramble, scramble_data};
-pub use embedded::{mask_data, mask_embedded_secrets};
+pub(crate) use embedded::{mask_data, mask_embedded_secrets};
 pub use fleet_twin_yaml::MASK;
 pub use hidden::Hidden;
 pub use public_words::PublicWords;
