@@ -1,4 +1,4 @@
-//! `fleet-twin bench`. Its clock is no test's business; its counts are.
+//! Tests of `fleet-twin bench`. They check its operation counts, not its wall-clock times.
 
 use rstest::rstest;
 use serde_json::Value;
@@ -33,7 +33,8 @@ fn ten_times_the_clusters_is_about_ten_times_the_work(
     )]
     workload: &str,
 ) {
-    let (small, large) = (figures(workload, 40), figures(workload, 400));
+    let small = figures(workload, 40);
+    let large = figures(workload, 400);
     assert_eq!(
         (&small["summaries"]["total"], &large["summaries"]["total"]),
         (&80.into(), &800.into())

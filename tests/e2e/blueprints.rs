@@ -430,7 +430,8 @@ fn blueprints_cost_the_same_for_each_cluster() {
         let steps: Value = json!([{"apply": {"manifest": documents}}, "settle", {"expect": [{"release": {"name": "apps/web"}}]}]);
         work_of(&format!("{CHARTS}steps: {steps}"))
     };
-    let (small, large) = (work(30), work(300));
+    let small = work(30);
+    let large = work(300);
     assert!(
         large <= small * 13,
         "{small} operations for 30 clusters, {large} for 300"

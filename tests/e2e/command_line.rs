@@ -30,7 +30,7 @@ const PRINTING: &[&str] = &[
     "schema",
     "completions bash",
 ];
-/// These need a terminal or a real cluster.
+/// The commands that need a terminal or a real cluster.
 const OTHERS: &[&str] = &["replay", "watch", "snapshot"];
 
 pub fn commands() -> Vec<String> {
@@ -49,7 +49,8 @@ pub fn commands() -> Vec<String> {
 
 #[test]
 fn every_command_ends_its_help_with_examples_that_parse() {
-    let (folder, commands) = (Folder::with(&[]), commands());
+    let folder = Folder::with(&[]);
+    let commands = commands();
     assert!(commands.len() > 10, "{commands:?}");
     for name in commands {
         let help = folder.run(&[&name, "--help"]).exits(0).stdout;
@@ -61,20 +62,15 @@ fn every_command_ends_its_help_with_examples_that_parse() {
             examples.iter().any(|arguments| arguments[0] == name),
             "{name} has no example:\n{help}"
         );
-        examples
-            .iter()
-            .for_each(|arguments| assert_parses(&folder, arguments));
+        for arguments in &examples {
+            assert_parses(&folder, arguments);
+        }
     }
-    invocations(
-        folder
-            .run(&["--help"])
-            .stdout
-            .split_once("\nExamples:\n")
-            .unwrap()
-            .1,
-    )
-    .iter()
-    .for_each(|arguments| assert_parses(&folder, arguments));
+    let help = folder.run(&["--help"]).stdout;
+    let (_, examples) = help.split_once("\nExamples:\n").unwrap();
+    for arguments in &invocations(examples) {
+        assert_parses(&folder, arguments);
+    }
 }
 
 #[test]

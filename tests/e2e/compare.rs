@@ -59,10 +59,8 @@ fn timing_and_independent_order_are_no_difference(#[values("core", "content")] s
 #[test]
 fn differences_are_grouped_and_a_lasting_one_is_told_once() {
     let steps = "[settle, {label: {clusters: edge-1, set: {env: none}}}, settle, {expect: [release: {clusters: edge-2, name: web, version: 1.0.0}]}]";
-    let (good, bad) = (
-        prod("web", &web("1.0.0", "")),
-        prod("web", &web("9.0.0", "")),
-    );
+    let good = prod("web", &web("1.0.0", ""));
+    let bad = prod("web", &web("9.0.0", ""));
     insta::assert_snapshot!(compare(steps, [&good, &bad], &[]).exits(1).stdout);
 }
 
@@ -87,7 +85,7 @@ fn each_kind_of_difference_is_found(
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["subject"] == subject)
+        .find(|difference| difference["subject"] == subject)
         .unwrap();
     assert_eq!(
         (
@@ -100,10 +98,8 @@ fn each_kind_of_difference_is_found(
 
 #[test]
 fn the_order_of_one_profiles_charts_counts() {
-    let (first, second) = (
-        web("1.0.0", ""),
-        web("1.0.0", "").replace("releaseName: web", "releaseName: api"),
-    );
+    let first = web("1.0.0", "");
+    let second = web("1.0.0", "").replace("releaseName: web", "releaseName: api");
     let both = |a: &str, b: &str| {
         prod(
             "web",

@@ -33,7 +33,7 @@ fn object(kind: &str, name: &str, spec: &str) -> String {
     )
 }
 
-/// A ConfigMap of the management cluster that holds `content`, and that triggers render.
+/// A ConfigMap in the management cluster whose `content` is a template for EventTriggers.
 fn content(name: &str, content: &str) -> String {
     let metadata = json!({"name": name, "annotations": {"projectsveltos.io/instantiate": "ok"}});
     format!(
@@ -43,7 +43,7 @@ fn content(name: &str, content: &str) -> String {
 }
 
 /// A step that applies `manifest` inside clusters.
-fn inside(clusters: &str, manifest: &str) -> String {
+fn apply_in_clusters(clusters: &str, manifest: &str) -> String {
     format!(
         "- apply: {{clusters: {clusters}, manifest: {}}}\n",
         json!(manifest)
@@ -73,10 +73,10 @@ fn times(played: &Played, kind: &str, wanted: impl Fn(&Value) -> bool) -> Vec<f6
 }
 
 #[track_caller]
-fn says(text: &str, parts: &[&str]) {
-    parts
-        .iter()
-        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+fn assert_contains_all(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
 }
 
 #[test]
@@ -89,7 +89,9 @@ fn questions_know_the_kinds() {
     ]
     .join("---\n");
     let charts = FLEET.to_owned() + "  - {name: demo/backup, workloads: [{kind: Deployment}]}\n";
-    let steps = inside("[edge-1, edge-2]", SERVICES) + &inside("edge-1", DATABASE) + CRASH;
+    let steps = apply_in_clusters("[edge-1, edge-2]", SERVICES)
+        + &apply_in_clusters("edge-1", DATABASE)
+        + CRASH;
     let folder = Folder::with(&[
         (
             "s.yaml",
@@ -158,7 +160,7 @@ fn a_reloader_rolls_the_workloads_of_a_chart_once_for_each_edit() {
         "{}",
         played.output.stdout
     );
-    says(
+    assert_contains_all(
         &played.output.exits(0).stdout,
         &["Reloader of ConfigMap apps/settings rolls Deployment apps/proxy"],
     );

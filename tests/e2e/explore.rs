@@ -44,8 +44,8 @@ fn outcomes(found: &Value) -> &[Value] {
 fn failing_seeds(found: &Value) -> u64 {
     outcomes(found)
         .iter()
-        .filter(|it| it["passed"] == false)
-        .map(|it| it["seeds"].as_u64().unwrap())
+        .filter(|outcome| outcome["passed"] == false)
+        .map(|outcome| outcome["seeds"].as_u64().unwrap())
         .sum()
 }
 
@@ -65,7 +65,7 @@ fn the_race_before_1_10_is_found_and_each_outcome_replays() {
     assert_eq!(
         outcomes(&found)
             .iter()
-            .map(|it| it["seeds"].as_u64().unwrap())
+            .map(|outcome| outcome["seeds"].as_u64().unwrap())
             .sum::<u64>(),
         60
     );
@@ -247,7 +247,7 @@ fn shards_share_the_seeds_out() {
     for (index, shard) in (0..).zip(&shards) {
         let remainders: BTreeSet<u64> = outcomes(shard)
             .iter()
-            .map(|it| (it["seed"].as_u64().unwrap() - 1) % 3)
+            .map(|outcome| (outcome["seed"].as_u64().unwrap() - 1) % 3)
             .collect();
         assert_eq!(remainders, [index].into());
     }
@@ -276,10 +276,8 @@ fn what_cannot_be_judged_does_not_pass(#[case] steps: &str, #[case] status: i32)
 #[test]
 fn a_file_of_the_user_is_never_overwritten() {
     let folder = racy();
-    let (before, output) = (
-        folder.read("s.yaml"),
-        explore(&folder, &["--seeds", "40", "--out", "s.yaml"]).exits(1),
-    );
+    let before = folder.read("s.yaml");
+    let output = explore(&folder, &["--seeds", "40", "--out", "s.yaml"]).exits(1);
     assert!(
         output.stderr.contains("s.yaml: is an input"),
         "{}",

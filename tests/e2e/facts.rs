@@ -23,19 +23,19 @@ const OWN_WORDS: [&str; 7] = [
 
 /// Which facts were recorded for a scenario.
 struct Recorded {
-    /// Under DryRun, statuses go round for ever.
+    /// Whether statuses were recorded. Under DryRun they cycle for ever.
     statuses: bool,
-    /// Elsewhere, the order of releases is a race.
+    /// Whether the order of releases was recorded. In most scenarios it is a race.
     order: bool,
     peak: bool,
 }
 
 #[derive(Default)]
 struct Reducer {
-    /// By cluster and profile, then by feature: the status and its message.
+    /// The status and message of each feature, keyed by cluster and profile.
     summaries: BTreeMap<(String, String), BTreeMap<String, (String, String)>>,
     installed: BTreeSet<String>,
-    told: BTreeSet<String>,
+    reported_once: BTreeSet<String>,
     operations: BTreeMap<String, Vec<String>>,
     order: BTreeMap<String, Vec<String>>,
     peak: usize,
@@ -46,7 +46,8 @@ fn text(value: &Value) -> String {
 }
 
 pub fn facts(scenario: &Value, played: &Played) -> BTreeSet<String> {
-    let (name, steps) = (text(&scenario["name"]), scenario["steps"].to_string());
+    let name = text(&scenario["name"]);
+    let steps = scenario["steps"].to_string();
     let order = ["helm-lifecycle", "helm-downgrade", "depends-"]
         .iter()
         .any(|prefix| name.starts_with(prefix));
@@ -55,10 +56,12 @@ pub fn facts(scenario: &Value, played: &Played) -> BTreeSet<String> {
         order,
         peak: steps.contains("maxUpdate"),
     };
-    let (mut reducer, mut facts) = (Reducer::default(), BTreeSet::new());
+    let mut reducer = Reducer::default();
+    let mut facts = BTreeSet::new();
     for event in &played.trace {
         reducer.take(event);
-        if let Some(index) = event["index"].as_u64().filter(|_| event["type"] == "step")
+        if event["type"] == "step"
+            && let Some(index) = event["index"].as_u64()
             && scenario["steps"][index as usize] == "settle"
         {
             facts.extend(
@@ -116,14 +119,12 @@ impl Reducer {
     }
 
     fn helm(&mut self, event: &Value) {
-        let (cluster, release, version) = (
-            text(&event["cluster"]),
-            text(&event["release"]),
-            text(&event["version"]),
-        );
+        let cluster = text(&event["cluster"]);
+        let release = text(&event["release"]);
+        let version = text(&event["version"]);
         let subject = format!("{cluster} helm {release}");
         let mut once = |words: String| {
-            self.told
+            self.reported_once
                 .insert(format!("{subject} {words}"))
                 .then_some(words)
         };
@@ -175,21 +176,24 @@ impl Reducer {
             ));
         }
         let own_words = Regex::new(&OWN_WORDS.join("|")).unwrap();
-        for ((cluster, profile), features) in self.summaries.iter().filter(|_| recorded.statuses) {
-            facts.extend(
-                features
-                    .is_empty()
-                    .then(|| format!("{cluster} summary {profile}: no status")),
-            );
-            for (feature, (status, message)) in features {
-                let words = own_words
-                    .find(message)
-                    .filter(|_| status.starts_with("Failed"))
-                    .map(|words| format!(" ({})", words.as_str()));
-                facts.push(format!(
-                    "{cluster} summary {profile}: {feature} {status}{}",
-                    words.unwrap_or_default()
-                ));
+        if recorded.statuses {
+            for ((cluster, profile), features) in &self.summaries {
+                if features.is_empty() {
+                    facts.push(format!("{cluster} summary {profile}: no status"));
+                }
+                for (feature, (status, message)) in features {
+                    let words = if status.starts_with("Failed") {
+                        own_words
+                            .find(message)
+                            .map(|words| format!(" ({})", words.as_str()))
+                    } else {
+                        None
+                    };
+                    facts.push(format!(
+                        "{cluster} summary {profile}: {feature} {status}{}",
+                        words.unwrap_or_default()
+                    ));
+                }
             }
         }
         let orders = std::mem::take(&mut self.order)
@@ -199,10 +203,9 @@ impl Reducer {
             orders.map(|(cluster, releases)| format!("{cluster} order: {}", releases.join(", "))),
         );
         let profiles: BTreeSet<_> = self.summaries.keys().map(|(_, profile)| profile).collect();
-        facts.extend(
-            (recorded.peak && profiles.len() == 1)
-                .then(|| format!("most clusters updating at once: {}", self.peak)),
-        );
+        if recorded.peak && profiles.len() == 1 {
+            facts.push(format!("most clusters updating at once: {}", self.peak));
+        }
         self.peak = self.updating();
         facts
     }
@@ -219,7 +222,7 @@ fn final_facts(state: &Value) -> Vec<String> {
                 "{name} values {}/{}: {}",
                 text(&release["namespace"]),
                 text(&release["name"]),
-                spaced(&release["values"])
+                spaced_json(&release["values"])
             ));
         }
         for object in items(&cluster["objects"])
@@ -231,7 +234,7 @@ fn final_facts(state: &Value) -> Vec<String> {
             facts.push(format!(
                 "{name} ConfigMap apps/{}: {}, owner {owner}",
                 text(&object["metadata"]["name"]),
-                spaced(&object["data"])
+                spaced_json(&object["data"])
             ));
         }
     }
@@ -278,19 +281,19 @@ fn final_facts(state: &Value) -> Vec<String> {
 }
 
 /// JSON with a space after each colon and comma, as the recordings have it.
-fn spaced(value: &Value) -> String {
+fn spaced_json(value: &Value) -> String {
     match value {
         Value::Object(entries) => format!(
             "{{{}}}",
             entries
                 .iter()
-                .map(|(key, value)| format!("{key:?}: {}", spaced(value)))
+                .map(|(key, value)| format!("{key:?}: {}", spaced_json(value)))
                 .collect::<Vec<_>>()
                 .join(", ")
         ),
         Value::Array(list) => format!(
             "[{}]",
-            list.iter().map(spaced).collect::<Vec<_>>().join(", ")
+            list.iter().map(spaced_json).collect::<Vec<_>>().join(", ")
         ),
         scalar => scalar.to_string(),
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-/// A scenario's head: three clusters, and one modelled chart.
+/// The start of a scenario, with three clusters and one modelled chart.
 pub const FLEET: &str = "\
 fleet:
   - {name: edge, count: 3, labels: {env: prod, track: old}}
@@ -12,7 +12,7 @@ charts:
   - {name: demo/web, workloads: [{kind: Deployment, replicas: 2}], failsToApply: [9.0.0], neverReady: [8.0.0]}
 ";
 
-/// [`FLEET`] with so many clusters.
+/// Returns [`FLEET`] with the given number of clusters.
 pub fn fleet_of(clusters: usize) -> String {
     FLEET.replace("count: 3", &format!("count: {clusters}"))
 }
@@ -40,7 +40,7 @@ pub fn profile(name: &str, selector: &str, spec: &str) -> String {
     )
 }
 
-/// A profile for production. The first line of `spec` is line 7.
+/// A ClusterProfile for the clusters with `env: prod`. The first line of `spec` is line 7.
 pub fn prod(name: &str, spec: &str) -> String {
     profile(name, "env: prod", spec)
 }
@@ -53,7 +53,7 @@ pub fn web(version: &str, more: &str) -> String {
     )
 }
 
-/// The YAML files in a folder of the repository, by name.
+/// Lists the YAML files in a folder of the repository, sorted by name.
 pub fn files_in(folder: &str) -> Vec<PathBuf> {
     let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join(folder)

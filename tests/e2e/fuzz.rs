@@ -39,9 +39,9 @@ steps: [{settle: {within: 5m}}, {label: {remove: [env]}}, {settle: {within: 5m}}
 
 /// Files in memory, so that a mutated path reaches nothing else.
 #[derive(Clone)]
-struct Memory(BTreeMap<PathBuf, String>);
+struct MemoryFiles(BTreeMap<PathBuf, String>);
 
-impl Files for Memory {
+impl Files for MemoryFiles {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         Ok(self
             .0
@@ -69,7 +69,7 @@ fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
     })
 }
 
-/// One edit of `text`, at or between two places. `donor` is another valid text.
+/// Makes one edit to `text`, at or between two positions. `donor` is another valid text.
 fn mutate(text: &mut String, (kind, here, there): (u8, Index, Index), donor: &str) {
     let place = |index: Index, text: &str| text.floor_char_boundary(index.index(text.len() + 1));
     let start = place(here, text);
@@ -105,9 +105,9 @@ fn fuzz(seeds: Vec<String>, cases: u32, test: impl Fn(&str)) {
     let edits = prop::collection::vec((0..9u8, any::<Index>(), any::<Index>()), 1..4);
     let mutants =
         (select(seeds.clone()), select(seeds), edits).prop_map(|(mut text, donor, edits)| {
-            edits
-                .into_iter()
-                .for_each(|edit| mutate(&mut text, edit, &donor));
+            for edit in edits {
+                mutate(&mut text, edit, &donor);
+            }
             text
         });
     let mut config = ProptestConfig {
@@ -125,7 +125,7 @@ fn fuzz(seeds: Vec<String>, cases: u32, test: impl Fn(&str)) {
     outcome.unwrap();
 }
 
-fn load(files: &Memory, path: &str, text: &str) -> Option<Scenario> {
+fn load(files: &MemoryFiles, path: &str, text: &str) -> Option<Scenario> {
     let mut files = files.clone();
     files.0.insert(path.into(), text.into());
     let loaded = Scenario::load(Arc::new(files), Path::new("s.yaml"), &Overrides::default());
@@ -148,7 +148,7 @@ fn templates() {
         .unwrap()
         .iter()
         .map(|case| case["template"].as_str().unwrap());
-    // Single actions too, since a template ends at its first failure.
+    // Each template action is also a seed on its own, since a template stops at its first failure.
     let actions = seeds
         .clone()
         .flat_map(|text| text.split_inclusive("}}"))
@@ -166,8 +166,8 @@ fn templates() {
                 now_unix_seconds: 0,
                 seed: 0,
             };
-            if let Err(error) =
-                Template::parse(text, Functions::Content).and_then(|it| it.render(&context))
+            if let Err(error) = Template::parse(text, Functions::Content)
+                .and_then(|template| template.render(&context))
             {
                 assert!(
                     (1..=text.split('\n').count()).contains(&(error.line as usize)),
@@ -180,7 +180,7 @@ fn templates() {
 
 #[test]
 fn scenarios() {
-    let files = Memory(
+    let files = MemoryFiles(
         texts("scenarios/manifests")
             .map(|(name, text)| (Path::new("manifests").join(name), text))
             .collect(),
@@ -194,7 +194,7 @@ fn scenarios() {
 
 #[test]
 fn manifests() {
-    let files = Memory([("s.yaml".into(), SCENARIO.into())].into());
+    let files = MemoryFiles([("s.yaml".into(), SCENARIO.into())].into());
     fuzz(
         texts("scenarios/manifests").map(|(_, text)| text).collect(),
         300,

@@ -14,7 +14,7 @@ fn work(clusters: usize, spec: &str, steps: &str) -> u64 {
     work_of(&text)
 }
 
-/// The operations that a scenario takes. It must pass.
+/// Counts the operations that a scenario takes. The scenario must pass.
 pub fn work_of(text: &str) -> u64 {
     let scenario = Scenario::from_text(text, &Overrides::default()).unwrap();
     let mut run = Run::new(&scenario);
@@ -33,7 +33,8 @@ const CONVERGE: &str = "- settle\n- expect: [summary: {profile: web, status: Pro
 #[test]
 fn a_rollout_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
     let spec = format!("maxUpdate: 1\n{}", web("1.0.0", ""));
-    let (small, large) = (work(100, &spec, CONVERGE), work(1000, &spec, CONVERGE));
+    let small = work(100, &spec, CONVERGE);
+    let large = work(1000, &spec, CONVERGE);
     assert!(
         large <= small * 11,
         "{small} operations for 100 clusters, {large} for 1000"
@@ -42,10 +43,8 @@ fn a_rollout_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
 
 #[test]
 fn waiting_for_a_worker_costs_nothing() {
-    let (small, large) = (
-        work(100, &web("1.0.0", ""), CONVERGE),
-        work(1000, &web("1.0.0", ""), CONVERGE),
-    );
+    let small = work(100, &web("1.0.0", ""), CONVERGE);
+    let large = work(1000, &web("1.0.0", ""), CONVERGE);
     assert!(
         large <= small * 13,
         "{small} operations for 100 clusters, {large} for 1000"

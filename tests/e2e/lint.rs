@@ -64,11 +64,11 @@ fn lint(text: &str) -> Value {
     output.exits(i32::from(has_error)).json()
 }
 
-/// Each finding as `rule:line`.
+/// Formats each finding as `rule:line`.
 fn found(report: &Value) -> String {
     let findings = report["findings"].as_array().unwrap().iter();
     findings
-        .map(|it| format!("{}:{}", it["rule"].as_str().unwrap(), it["line"]))
+        .map(|finding| format!("{}:{}", finding["rule"].as_str().unwrap(), finding["line"]))
         .collect::<Vec<_>>()
         .join(" ")
 }
@@ -162,7 +162,7 @@ fn mistakes() -> Vec<(String, &'static str)> {
     ]
 }
 
-/// Mistakes in what it deploys, and in its checks.
+/// Mistakes in a profile's content and checks, with the findings that each gives.
 fn flaws() -> Vec<(String, &'static str)> {
     let deployment = "featureID: Helm, group: apps, kind: Deployment";
     vec![
@@ -264,10 +264,8 @@ fn flaws() -> Vec<(String, &'static str)> {
 
 /// Mistakes between profiles.
 fn disagreements() -> Vec<(String, &'static str)> {
-    let (one, limit) = (
-        web("1.0.0", ""),
-        format!("maxUpdate: 1\n{}", web("1.0.0", WAIT)),
-    );
+    let one = web("1.0.0", "");
+    let limit = format!("maxUpdate: 1\n{}", web("1.0.0", WAIT));
     let namespaced = prod("b", "").replace("kind: ClusterProfile", "kind: Profile");
     let twice = "policyRefs:\n- {kind: ConfigMap, name: content}\n- {kind: ConfigMap, name: copy}";
     let namespace = content("ConfigMap", "", NAMESPACE);

@@ -38,10 +38,8 @@ fn files_load_alike_however_they_were_saved(#[case] save: fn(&str) -> String) {
     );
     let clean = Folder::with(&[("s.yaml", &scenario), ("m.yaml", &fleet())]);
     let saved = Folder::with(&[("s.yaml", &save(&scenario)), ("m.yaml", &save(&fleet()))]);
-    let (clean, saved) = (
-        clean.run(&["run", "s.yaml"]).exits(0),
-        saved.run(&["run", "s.yaml"]).exits(0),
-    );
+    let clean = clean.run(&["run", "s.yaml"]).exits(0);
+    let saved = saved.run(&["run", "s.yaml"]).exits(0);
     assert_eq!((saved.stdout, saved.stderr), (clean.stdout, clean.stderr));
 }
 

@@ -12,7 +12,7 @@ pub use self::commands::{assert_parses, invocations};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 struct Page {
-    /// From the repository's root.
+    /// The path is relative to the repository's root.
     path: PathBuf,
     text: String,
 }
@@ -20,7 +20,7 @@ struct Page {
 struct Block<'a> {
     language: &'a str,
     text: &'a str,
-    /// Whether there is no prose between it and the block before.
+    /// Whether this block follows the previous one with no prose between them.
     follows: bool,
 }
 
@@ -69,14 +69,14 @@ impl Page {
     /// The cells under this heading, in every table that has it.
     fn column(&self, heading: &str) -> Vec<&str> {
         let of_table = |table| {
-            let mut rows =
-                str::lines(table).map(|row| row.split(" | ").map(|it| it.trim_matches(['|', ' '])));
+            let mut rows = str::lines(table)
+                .map(|row| row.split(" | ").map(|cell| cell.trim_matches(['|', ' '])));
             let position = rows.next()?.position(|cell| cell == heading)?;
             Some(rows.filter_map(move |mut row| row.nth(position)))
         };
         self.text
             .split("\n\n")
-            .filter(|it| it.starts_with('|'))
+            .filter(|table| table.starts_with('|'))
             .filter_map(of_table)
             .flatten()
             .collect()

@@ -16,7 +16,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-pub use self::reports::eventful;
+pub use self::reports::folder_with_mixed_changes;
 use crate::fixtures::{holding, profile, web};
 use crate::program::{Folder, Output};
 
@@ -43,7 +43,7 @@ fn prod_web(version: &str) -> String {
 }
 
 /// A ConfigMap that holds the ConfigMap apps/settings.
-fn holder(name: &str, level: &str) -> String {
+fn settings_config_map(name: &str, level: &str) -> String {
     format!(
         "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: default}}\ndata:\n  all.yaml: |\n    \
          apiVersion: v1\n    kind: ConfigMap\n    metadata: {{name: settings, namespace: apps}}\n    data:\n      level: {level}\n"
@@ -56,9 +56,9 @@ fn refers_to(name: &str) -> String {
 
 /// Plans from the folder `old` to the folder `new`, with `fleet.yaml` if there is one. A few seeds are enough for most tests.
 fn plan_in(folder: &Folder, more: &[&str]) -> Output {
-    ["old", "new"]
-        .iter()
-        .for_each(|side| std::fs::create_dir_all(folder.path(side)).unwrap());
+    for side in ["old", "new"] {
+        std::fs::create_dir_all(folder.path(side)).unwrap();
+    }
     let fleet: &[&str] = if folder.path("fleet.yaml").exists() {
         &["--fleet", "fleet.yaml"]
     } else {
@@ -80,8 +80,8 @@ fn plan_in(folder: &Folder, more: &[&str]) -> Output {
     )
 }
 
-/// A scenario that vouches for the chart demo/web, and has the clusters of `file`.
-fn vouching(file: &str) -> String {
+/// A scenario that has a model of the chart demo/web and the clusters of `file`.
+fn scenario_with_chart_model(file: &str) -> String {
     format!("manifests: [{file}]\ncharts: [{{name: demo/web, workloads: []}}]\nsteps: [settle]\n")
 }
 
@@ -90,7 +90,7 @@ fn plan_on(fleet: &str, old: &str, new: &str, more: &[&str]) -> Output {
     let scenario = if fleet.contains("steps: ") {
         fleet.to_owned()
     } else {
-        vouching("clusters.yaml")
+        scenario_with_chart_model("clusters.yaml")
     };
     let files = [
         ("fleet.yaml", &*scenario),
@@ -109,14 +109,14 @@ fn plan_without_fleet(old: &str, new: &str) -> Output {
     )
 }
 
-/// As JSON, on [`fleet`].
+/// Plans on the clusters of [`fleet`], with JSON output.
 fn plan(old: &str, new: &str) -> Output {
     plan_on(&fleet(), old, new, JSON)
 }
 
 const JSON: &[&str] = &["--format", "json"];
 
-/// Each change as `ACTION NAME on CLUSTERS`, without the namespaces.
+/// Formats each change as `ACTION NAME on CLUSTERS`, without the namespaces.
 fn changes(output: &Output) -> Vec<String> {
     let line = |change: &Value| {
         let clusters = change["clusters"]
@@ -124,10 +124,8 @@ fn changes(output: &Output) -> Vec<String> {
             .unwrap()
             .iter()
             .map(|name| name.as_str().unwrap().replace("default/", ""));
-        let (action, name) = (
-            change["action"].as_str().unwrap(),
-            change["name"].as_str().unwrap(),
-        );
+        let action = change["action"].as_str().unwrap();
+        let name = change["name"].as_str().unwrap();
         format!(
             "{action} {name} on {}",
             clusters.collect::<Vec<_>>().join(" ")
@@ -141,7 +139,7 @@ fn changes(output: &Output) -> Vec<String> {
         .collect()
 }
 
-/// Holds that there is no verdict, because of an unknown with these words.
+/// Asserts that the plan has no verdict, because of an unknown that mentions `words`.
 #[track_caller]
 fn assert_unknown(output: Output, words: &str) {
     let plan = output.exits(3).json();
@@ -153,13 +151,13 @@ fn assert_unknown(output: Output, words: &str) {
             .as_array()
             .unwrap()
             .iter()
-            .any(|it| decisive(&it)),
+            .any(|unknown| decisive(&unknown)),
         "{plan:#}"
     );
     assert!(!plan["summary"].as_str().unwrap().contains("no changes"));
 }
 
-/// The `kind` of each entry of a list of the plan. Unknowns that leave the verdict are not among them.
+/// Returns the `kind` of each entry in a list of the plan, except for unknowns that do not block the verdict.
 fn kinds(output: &Output, list: &str) -> Vec<String> {
     let plan = output.json();
     let entries = plan[list]
@@ -190,7 +188,7 @@ fn deployment(name: &str, image: &str, replicas: u32, pod: &Value) -> String {
         .to_string()
 }
 
-/// The management cluster after each version of the manifests in turn.
+/// Applies each version of the manifests in turn, and exports the management cluster.
 fn export_after(versions: &[&str]) -> String {
     let step = |text: &&str| [json!({"apply": {"manifest": text}}), json!("settle")];
     let scenario = json!({"manifests": ["fleet.yaml"], "steps": versions.iter().flat_map(step).collect::<Value>()});
@@ -224,13 +222,13 @@ fn git(folder: &Folder, arguments: &str) {
 /// A repository with one commit of these files.
 fn repository(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::with(files);
-    [
+    for step in [
         "init --initial-branch main",
         "add --all",
         "commit --message first",
-    ]
-    .iter()
-    .for_each(|step| git(&folder, step));
+    ] {
+        git(&folder, step);
+    }
     folder
 }
 

@@ -25,9 +25,9 @@ pub struct Played {
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
-        files
-            .iter()
-            .for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 
@@ -73,7 +73,7 @@ impl Folder {
         Self::output_of(&mut self.command(arguments), input)
     }
 
-    /// The program in this folder, with a cache of its own and no chart downloads.
+    /// Builds a command that runs the program in this folder, with its own cache and no chart downloads.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fleet-twin"));
         command
@@ -124,7 +124,7 @@ impl Folder {
         self.played(output)
     }
 
-    /// The run that has written `trace.jsonl` and `state.json`.
+    /// Reads the `trace.jsonl` and `state.json` that a run has written.
     pub fn played(&self, output: Output) -> Played {
         assert!(self.path("trace.jsonl").exists(), "{}", output.stderr);
         let trace = self
@@ -166,7 +166,7 @@ impl Played {
             .filter(move |object| object["kind"] == kind)
     }
 
-    /// The management cluster in the end, as kubectl lists it.
+    /// Returns the management cluster's final objects as a kubectl `List`.
     pub fn export(&self) -> Value {
         json!({"apiVersion": "v1", "kind": "List", "items": self.state["management"]})
     }

@@ -7,7 +7,7 @@ use crate::fixtures::{FLEET, fleet_of, holding, sveltos_cluster, web};
 use crate::growth::work_of;
 use crate::program::{Folder, Output, run_text};
 
-/// From edge-1, which `FIRST` labels, to the other clusters.
+/// A ClusterPromotion that goes from edge-1, which `FIRST` labels, to the other clusters.
 fn promotion(profile: &str, trigger: &str, more: &str) -> String {
     format!(
         "---\napiVersion: config.projectsveltos.io/v1beta1\nkind: ClusterPromotion\nmetadata: {{name: web}}\nspec:\n  \
@@ -217,7 +217,8 @@ fn a_stage_of_one_cluster_at_a_time_is_linear_in_the_fleet() {
             "{fleet}steps:\n{FIRST}- apply: {manifest}\n- settle\n{PROMOTED}"
         ))
     };
-    let (small, large) = (work(50), work(500));
+    let small = work(50);
+    let large = work(500);
     assert!(
         large <= small * 11,
         "{small} operations for 50 clusters, {large} for 500"
@@ -260,9 +261,19 @@ fn a_plan_takes_a_promotion_as_complete(
         .json();
     let list = |key: &str| plan[key].as_array().unwrap().iter();
     let found: String = list("changes")
-        .map(|it| format!("{} {}", it["action"].as_str().unwrap(), it["clusters"]))
+        .map(|change| {
+            format!(
+                "{} {}",
+                change["action"].as_str().unwrap(),
+                change["clusters"]
+            )
+        })
         .collect();
-    let about_it =
-        list("unknown").filter(|it| it["cause"].as_str().unwrap().contains("ClusterPromotion"));
+    let about_it = list("unknown").filter(|unknown| {
+        unknown["cause"]
+            .as_str()
+            .unwrap()
+            .contains("ClusterPromotion")
+    });
     assert_eq!((&*found, about_it.count()), (changes, unknowns), "{plan:#}");
 }

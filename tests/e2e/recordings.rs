@@ -11,7 +11,7 @@ use crate::facts::facts;
 use crate::fixtures::files_in;
 use crate::program::Folder;
 
-/// Every order of the numbers from 1 to `count`.
+/// Returns every permutation of the numbers from 1 to `count`.
 fn orders(count: usize) -> Vec<Vec<usize>> {
     (1..=count).fold(vec![Vec::new()], |shorter, next| {
         let placed = |order: &Vec<usize>, at: usize| [&order[..at], &[next], &order[at..]].concat();
@@ -38,7 +38,8 @@ fn differences(path: &Path, seed: &str) -> Vec<String> {
         played.output.stdout,
         played.output.stderr
     );
-    let (found, numbered) = (facts(&scenario, &played), Regex::new(r"edge-(\d)").unwrap());
+    let found = facts(&scenario, &played);
+    let numbered = Regex::new(r"edge-(\d)").unwrap();
     let under = |order: Vec<usize>| {
         let rename = |number: &Captures<'_>| {
             format!("edge-{}", order[number[1].parse::<usize>().unwrap() - 1])

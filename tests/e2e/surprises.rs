@@ -1,4 +1,4 @@
-//! A run notes a habit of Sveltos when it bites, and only then.
+//! A run notes a surprising behaviour of Sveltos only when that behaviour affects the run.
 
 use std::collections::BTreeSet;
 

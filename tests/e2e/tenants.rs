@@ -287,7 +287,8 @@ fn requests_are_linear_in_the_fleet() {
             json!({"manifest": with_all_rights()})
         ))
     };
-    let (small, large) = (work(30), work(300));
+    let small = work(30);
+    let large = work(300);
     assert!(
         large <= small * 11,
         "{small} operations for 30 clusters, {large} for 300"

@@ -48,10 +48,10 @@ const REDACTED: &str = "---\n{apiVersion: v1, kind: Secret, type: addons.project
 #[case::missing_function(web("1.0.0", "values: 'ca: {{ genCA \"x\" 1 }}'").replace("Name: web", "Name: vague"))]
 #[case::deep_values(web("1.0.0", &format!("values: 'a: {}'", "[".repeat(70) + &"]".repeat(70))).replace("Name: web", "Name: vague"))]
 #[case::metrics(web("1.0.0", "").replace("Name: web", "Name: vague") + "\nvalidateHealths: [{name: m, featureID: Helm, metricSource: {url: u}}]")]
-#[case::server_field_in_lua(checked(
+#[case::server_field_in_lua(chart_with_health_check(
     "script: 'function evaluate() return {healthy = obj.metadata.creationTimestamp == nil} end'"
 ))]
-#[case::server_field_in_cel(checked(
+#[case::server_field_in_cel(chart_with_health_check(
     "evaluateCEL: [{name: r, rule: '!has(resource.metadata.uid)'}]"
 ))]
 fn unknown_content_puts_its_profile_and_its_dependents_in_doubt(#[case] spec: String) {
@@ -89,10 +89,8 @@ fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
         "env: prod",
         &web("1.0.0", "").replace("demo/web", "demo/other"),
     );
-    let (unknown, failed) = (
-        scenario("pods: {ready: 1}"),
-        scenario("nodes: {ready: false}"),
-    );
+    let unknown = scenario("pods: {ready: 1}");
+    let failed = scenario("nodes: {ready: false}");
     let folder = Folder::with(&[
         ("p.yaml", &profiles),
         ("unknown.yaml", &unknown),
@@ -104,8 +102,8 @@ fn bad_input_outranks_a_failure_which_outranks_an_unknown() {
     folder.run(&["run", "."]).exits(2);
 }
 
-/// A chart of its own, whose Deployment is checked in this way.
-fn checked(how: &str) -> String {
+/// A separate chart, with a `validateHealths` entry for its Deployment that has `how` as further fields.
+fn chart_with_health_check(how: &str) -> String {
     let selects = "name: c, featureID: Helm, group: apps, version: v1, kind: Deployment";
     web("1.0.0", "").replace("Name: web", "Name: vague")
         + &format!("\nvalidateHealths: [{{{selects}, {how}}}]")

@@ -13,7 +13,7 @@ metadata: {name: edge, labels: {env: prod, track: old}}
 ";
 const PAUSED: &str = "annotations: {profile.projectsveltos.io/paused: 'true'}";
 
-/// Each root as `kind file:line`.
+/// Formats each root cause as `kind file:line`.
 fn roots(answer: &Value) -> String {
     let roots = answer["causes"]
         .as_array()
@@ -56,8 +56,8 @@ fn stalled() -> Folder {
     Folder::with(&[("s.yaml", &scenario), ("profiles.yaml", &profiles)])
 }
 
-/// A cluster of [`stalled`] that waits for the slot.
-fn waiter(folder: &Folder) -> &'static str {
+/// Finds a cluster of [`stalled`] that `maxUpdate` holds back.
+fn waiting_cluster(folder: &Folder) -> &'static str {
     let waits = |name: &&str| {
         folder
             .run(&["why", name, "s.yaml"])
@@ -172,7 +172,13 @@ fn a_transition_leads_through_the_slot_to_another_cluster(#[case] format: &str) 
     insta::assert_snapshot!(
         format,
         folder
-            .run(&["why", waiter(&folder), "s.yaml", "--format", format])
+            .run(&[
+                "why",
+                waiting_cluster(&folder),
+                "s.yaml",
+                "--format",
+                format
+            ])
             .exits(0)
             .stdout
     );
@@ -214,7 +220,7 @@ fn an_export_is_explained_by_its_own_statuses() {
     folder.write("export.yaml", serde_yaml::to_string(&export).unwrap());
     // The export does not say that 9.0.0 is broken, so the twin alone would let the rollout finish.
     let text = folder
-        .run(&["why", waiter(&folder), "-f", "export.yaml"])
+        .run(&["why", waiting_cluster(&folder), "-f", "export.yaml"])
         .exits(0)
         .stdout;
     let lines = regex::Regex::new(r"export\.yaml:\d+").unwrap();

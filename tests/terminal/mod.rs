@@ -11,7 +11,7 @@ use portable_pty::{Child, CommandBuilder, ExitStatus, MasterPty, PtySize, native
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_fleet-twin");
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Terminal {
     master: Box<dyn MasterPty + Send>,
@@ -75,9 +75,9 @@ impl Terminal {
         }
     }
 
-    /// False once the program has closed the terminal.
+    /// Feeds the next output to the screen. Returns false once the program has closed the terminal.
     pub fn read(&mut self) -> bool {
-        match self.output.recv_timeout(PATIENCE) {
+        match self.output.recv_timeout(TIMEOUT) {
             Err(RecvTimeoutError::Timeout) => {
                 panic!("it hangs at:\n{}", self.parser.screen().contents())
             }
@@ -91,9 +91,9 @@ impl Terminal {
             .expect("the keys are sent");
         let began = Instant::now();
         while !self.parser.screen().contents().contains(until) {
-            // A live screen is never still.
+            // A running program keeps redrawing, so the timeout in `read` alone would never fire.
             assert!(
-                began.elapsed() < PATIENCE,
+                began.elapsed() < TIMEOUT,
                 "no `{until}` on:\n{}",
                 self.parser.screen().contents()
             );
@@ -122,7 +122,7 @@ impl Terminal {
         cells.any(|cell| cell.fgcolor() != vt100::Color::Default)
     }
 
-    /// Waits for the end, and checks that the terminal is as it was found.
+    /// Waits for the program to exit, and checks that it has restored the terminal.
     pub fn finish(&mut self) -> ExitStatus {
         while self.read() {}
         let screen = self.parser.screen();

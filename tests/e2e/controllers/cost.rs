@@ -13,7 +13,7 @@ pub fn work(clusters: usize, manifests: &str, steps: &str) -> u64 {
 }
 
 fn everywhere(manifest: &str) -> String {
-    inside("{selector: env=prod}", manifest) + "- settle\n"
+    apply_in_clusters("{selector: env=prod}", manifest) + "- settle\n"
 }
 
 #[test]
@@ -33,7 +33,8 @@ fn objects_in_clusters_cost_nothing_without_a_source() {
 #[case::health(HEALTH, "- settle\n- expect: [notification: {passing: true}]".into())]
 #[case::reloaders(RELOADER, "- settle\n".to_owned() + &everywhere("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: apps}, data: {level: x}}"))]
 fn work_is_linear_in_the_fleet(#[case] manifests: &str, #[case] steps: String) {
-    let (small, large) = (work(40, manifests, &steps), work(400, manifests, &steps));
+    let small = work(40, manifests, &steps);
+    let large = work(400, manifests, &steps);
     assert!(
         large <= small * 12,
         "{small} operations for 40 clusters, {large} for 400"
@@ -43,7 +44,7 @@ fn work_is_linear_in_the_fleet(#[case] manifests: &str, #[case] steps: String) {
 #[test]
 fn a_change_in_one_cluster_costs_the_same_in_any_fleet() {
     let manifests = [POLICIES, HEALTH].join("---\n");
-    let change = "- settle\n".to_owned() + &inside("edge-1", SERVICES) + "- settle";
+    let change = "- settle\n".to_owned() + &apply_in_clusters("edge-1", SERVICES) + "- settle";
     let extra =
         |clusters| work(clusters, &manifests, &change) - work(clusters, &manifests, "- settle");
     assert!(

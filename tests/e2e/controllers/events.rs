@@ -4,14 +4,15 @@ use super::*;
 
 #[test]
 fn a_generated_profile_has_labels_and_a_reference_to_its_cluster_but_no_owner() {
-    let played = play(POLICIES, &(inside("edge-1", SERVICES) + "- settle"));
+    let played = play(
+        POLICIES,
+        &(apply_in_clusters("edge-1", SERVICES) + "- settle"),
+    );
     let of_shop = |object: &&Value| {
         object["metadata"]["labels"]["eventtrigger.lib.projectsveltos.io/resourcename"] == "shop"
     };
-    let (profile, copy) = (
-        played.stored("ClusterProfile").find(of_shop).unwrap(),
-        played.stored("ConfigMap").find(of_shop).unwrap(),
-    );
+    let profile = played.stored("ClusterProfile").find(of_shop).unwrap();
+    let copy = played.stored("ConfigMap").find(of_shop).unwrap();
     assert!(
         regex::Regex::new("^sveltos-[0-9a-z]{20}$")
             .unwrap()
@@ -49,7 +50,7 @@ fn a_generated_profile_has_labels_and_a_reference_to_its_cluster_but_no_owner() 
 fn a_copy_is_deleted_only_once_its_profile_is_gone() {
     let played = play(
         POLICIES,
-        &(inside("edge-1", SERVICES)
+        &(apply_in_clusters("edge-1", SERVICES)
             + "- settle\n- delete: {clusters: edge-1, kind: Service, name: shop}\n- settle"),
     );
     let copies = times(&played, "generated", |event| {
@@ -64,7 +65,10 @@ fn a_copy_is_deleted_only_once_its_profile_is_gone() {
 
 #[test]
 fn the_objects_in_an_export_are_adopted() {
-    let first = play(POLICIES, &(inside("edge-1", SERVICES) + "- settle"));
+    let first = play(
+        POLICIES,
+        &(apply_in_clusters("edge-1", SERVICES) + "- settle"),
+    );
     let kinds = [
         "ClusterProfile",
         "ConfigMap",
@@ -97,9 +101,9 @@ fn the_objects_in_an_export_are_adopted() {
 fn a_template_error_blocks_the_fleet_and_names_its_line() {
     let played = play(
         &POLICIES.replace(".Resource.spec.ports", ".Resource.spec.prots"),
-        &(inside("edge-1", SERVICES) + "- settle"),
+        &(apply_in_clusters("edge-1", SERVICES) + "- settle"),
     );
-    says(
+    assert_contains_all(
         &played.output.stdout,
         &[
             "blocked:",
@@ -120,9 +124,9 @@ fn why_names_a_trigger_that_is_stuck() {
         + &profile("web", "env: prod", &web("1.0.0", ""));
     let folder = folder(
         &manifests,
-        &(inside("[edge-1, edge-2]", SERVICES) + "- settle"),
+        &(apply_in_clusters("[edge-1, edge-2]", SERVICES) + "- settle"),
     );
-    says(
+    assert_contains_all(
         &folder.run(&["why", "edge-1", "s.yaml"]).exits(0).stdout,
         &["EventTrigger open-ports is stuck: template at m.yaml:43"],
     );
@@ -144,14 +148,14 @@ fn a_cloud_event_that_nobody_asks_for_is_pointed_out() {
     )
     .output
     .exits(3);
-    says(&output.stdout, &["is lost: no EventSource"]);
+    assert_contains_all(&output.stdout, &["is lost: no EventSource"]);
 }
 
 #[test]
 fn one_for_event_cannot_be_edited() {
     let edit =
         "- patch: {kind: EventTrigger, name: open-ports, merge: {spec: {oneForEvent: false}}}";
-    says(
+    assert_contains_all(
         &play(POLICIES, edit).output.exits(2).stderr,
         &["spec.oneForEvent: Value is immutable"],
     );
@@ -176,7 +180,7 @@ fn a_secret_elsewhere_in_the_cluster_masks_nothing_that_is_generated() {
     );
     let played = play(
         &manifests,
-        &("- settle\n".to_owned() + &inside("edge-1", SERVICES) + "- settle"),
+        &("- settle\n".to_owned() + &apply_in_clusters("edge-1", SERVICES) + "- settle"),
     );
     let objects = played.state["clusters"][0]["objects"].as_array().unwrap();
     let policy = objects
@@ -207,7 +211,7 @@ fn collected_secrets_reach_the_cluster_and_no_output() {
     let secret = "{apiVersion: v1, kind: Secret, metadata: {name: k, namespace: vault}, stringData: {k: hunter2}}";
     let folder = folder(
         &manifests,
-        &(inside("edge-1", secret)
+        &(apply_in_clusters("edge-1", secret)
             + "- settle\n- expect:\n  - release: {clusters: edge-1, name: web, values: {token: HUNTER2}}\n  - object: {clusters: edge-1, kind: ConfigMap, name: c, match: {data: {k: HUNTER2}}}"),
     );
     let played = folder.play("s.yaml", &[]);
@@ -246,5 +250,5 @@ fn an_event_whose_subject_is_no_label_generates_nothing(
         &format!("- settle\n- cloudEvent: {event}\n- settle"),
     );
     assert_eq!(played.events("generated").count(), 0);
-    says(&played.output.stdout, &["blocked:", refusal]);
+    assert_contains_all(&played.output.stdout, &["blocked:", refusal]);
 }

@@ -1,4 +1,4 @@
-//! Specs that are wrong, and older shapes.
+//! Loading invalid specs, and specs in older formats.
 
 use super::*;
 
@@ -39,7 +39,7 @@ fn a_spec_that_an_api_server_refuses_is_bad_input(
     #[case] spec: &str,
     #[case] message: &str,
 ) {
-    says(
+    assert_contains_all(
         &folder(&object(kind, "x", spec), "- settle")
             .run(&["run", "s.yaml"])
             .exits(2)
@@ -56,7 +56,7 @@ fn a_summary_with_neither_a_status_nor_its_profile_is_left_out() {
         "metadata": {"name": "s", "ownerReferences": [{"kind": "ClusterProfile", "name": "gone"}]},
         "spec": {"clusterNamespace": "default", "clusterName": "edge-1"},
     });
-    says(
+    assert_contains_all(
         &play(&summary.to_string(), "- settle")
             .output
             .exits(3)
@@ -71,9 +71,9 @@ fn a_list_under_todays_name_of_the_constraint_is_read_as_the_older_list() {
     let checks = "- expect: [labels: {clusters: edge-1, match: {db: ok}}, labels: {clusters: edge-2, match: {db: null}}]";
     let played = play(
         &object("Classifier", "c", spec),
-        &(inside("edge-1", DATABASE) + "- settle\n" + checks),
+        &(apply_in_clusters("edge-1", DATABASE) + "- settle\n" + checks),
     );
-    says(
+    assert_contains_all(
         &played.output.exits(0).stderr,
         &["refuses a deployedResourceConstraint that is a list"],
     );
@@ -92,7 +92,7 @@ fn older_shapes_get_todays_spelling() {
         "livenessSourceRef to",
         "use lib.projectsveltos.io/v1beta1",
     ];
-    says(&warnings, &spellings);
+    assert_contains_all(&warnings, &spellings);
 }
 
 #[test]

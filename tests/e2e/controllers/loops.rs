@@ -2,15 +2,15 @@
 
 use super::*;
 
-fn flaps(manifests: &str, steps: &str, links: &[&str]) {
+fn assert_flaps(manifests: &str, steps: &str, links: &[&str]) {
     let played = play(manifests, steps);
     assert_eq!(
         played.events("settled").last().unwrap()["outcome"],
         "flapping"
     );
     let cycle = played.events("cycle").next().unwrap()["links"].to_string();
-    says(&cycle, links);
-    says(
+    assert_contains_all(&cycle, links);
+    assert_contains_all(
         &played.output.exits(1).stdout,
         &[&["it flaps in a cycle: "], links].concat(),
     );
@@ -37,7 +37,7 @@ fn a_classifier_that_undoes_itself_flaps() {
         "Classifier lacks-agent removes the label agent",
         "ClusterProfile agent deletes ConfigMap apps/agent",
     ];
-    flaps(&manifests, "- settle", &links);
+    assert_flaps(&manifests, "- settle", &links);
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn a_trigger_that_feeds_itself_flaps() {
         "EventTrigger open-ports creates a ClusterProfile",
         "a profile of EventTrigger open-ports writes a Service",
     ];
-    flaps(
+    assert_flaps(
         &(head.to_owned() + &content("open-ports", another)),
-        &(inside("edge-1", SERVICES) + "- settle"),
+        &(apply_in_clusters("edge-1", SERVICES) + "- settle"),
         &links,
     );
 }
@@ -66,7 +66,7 @@ fn a_trigger_that_follows_a_long_rollout_does_not_flap() {
     let manifests = object("EventSource", "s", source)
         + &object("EventTrigger", "t", trigger)
         + &content("c", &exporter);
-    let steps = inside(
+    let steps = apply_in_clusters(
         "edge-1",
         &DATABASE.replace("  serviceName", "  replicas: 40\n  serviceName"),
     ) + "- settle\n- expect: [pods: {clusters: edge-1, namespace: metrics, ready: 40}]";
@@ -85,7 +85,7 @@ fn a_profile_that_unmatches_itself_flaps() {
     let manifests = content("c", &classifier)
         + &object("ClusterProfile", "once", "{clusterSelector: {matchExpressions: [{key: done, operator: DoesNotExist}]}, policyRefs: [{kind: ConfigMap, name: c, deploymentType: Local}]}")
             .replace("lib.projectsveltos", "config.projectsveltos");
-    flaps(
+    assert_flaps(
         &manifests,
         "- settle",
         &[

@@ -16,8 +16,8 @@ fn tier(cluster: &str, value: &str) -> String {
     format!("- expect: [labels: {{clusters: {cluster}, match: {{tier: {value}}}}}]\n")
 }
 
-/// It labels the clusters whose objects `selector` selects.
-fn of_clusters(selector: &str) -> String {
+/// A ManagementClusterClassifier that labels the SveltosClusters that `selector` selects.
+fn cluster_classifier(selector: &str) -> String {
     let script = "function evaluate(all) local named = {} for i, it in ipairs(all) do \
                   named[i] = {kind = it.kind, namespace = it.metadata.namespace, name = it.metadata.name} end return named end";
     let spec = format!(
@@ -36,7 +36,7 @@ fn a_cluster_waits_for_the_resync(#[case] step: &str, #[case] cluster: &str) {
         tier(cluster, "null"),
         tier(cluster, "gold")
     );
-    says(
+    assert_contains_all(
         &play(&(registry() + &entry("late")), &steps)
             .output
             .exits(0)
@@ -71,11 +71,11 @@ fn it_shares_its_keys_with_classifiers() {
             .map(|report| report["status"]["unmanagedLabels"].to_string())
             .collect::<String>()
     };
-    says(
+    assert_contains_all(
         &conflicts("ClassifierReport"),
         &["classifier mgmt:gold currently manage this"],
     );
-    says(
+    assert_contains_all(
         &conflicts("ManagementClusterClassifierReport"),
         &["classifier all currently manages this label"],
     );
@@ -93,14 +93,14 @@ fn it_shares_its_keys_with_classifiers() {
 #[test]
 fn the_questions_know_it_and_its_reports_go_with_it() {
     let folder = folder(&registry(), "- settle");
-    says(
+    assert_contains_all(
         &folder
             .run(&["get", "managementclusterclassifierreports", "s.yaml"])
             .exits(0)
             .stdout,
         &["gold", "edge-1", "tier"],
     );
-    says(
+    assert_contains_all(
         &folder
             .run(&["tree", "ManagementClusterClassifier/gold", "s.yaml"])
             .exits(0)
@@ -142,11 +142,11 @@ fn a_script_that_goes_wrong_blocks_the_fleet(
         ("m.yaml", &REGISTRY.replace(from, to)),
     ];
     let played = Folder::with(&files).play("s.yaml", &[]);
-    says(
+    assert_contains_all(
         &played.stored("ManagementClusterClassifier").next().unwrap()["status"].to_string(),
         &[why],
     );
-    says(
+    assert_contains_all(
         &played.output.exits(1).stdout,
         &["blocked:", why, "FAILED: 1 of 2 checks"],
     );
@@ -156,7 +156,7 @@ fn a_script_that_goes_wrong_blocks_the_fleet(
 #[case("evaluate(obj)", "gold")]
 #[case("evaluate()", "null")]
 fn a_selectors_script_gets_its_object_only_as_an_argument(#[case] head: &str, #[case] label: &str) {
-    let manifests = of_clusters(&format!(
+    let manifests = cluster_classifier(&format!(
         "evaluate: 'function {head} return {{matching = obj.status.ready}} end'"
     ));
     play(&manifests, &format!("- settle\n{}", tier("edge-2", label)))
@@ -167,12 +167,12 @@ fn a_selectors_script_gets_its_object_only_as_an_argument(#[case] head: &str, #[
 #[test]
 fn one_that_undoes_itself_flaps() {
     let output = play(
-        &of_clusters("labelFilters: [{key: tier, operation: DoesNotHave}]"),
+        &cluster_classifier("labelFilters: [{key: tier, operation: DoesNotHave}]"),
         "- settle",
     )
     .output
     .exits(1);
-    says(
+    assert_contains_all(
         &output.stdout,
         &["it flaps in a cycle: ", "gold removes the label tier"],
     );
@@ -205,7 +205,7 @@ fn the_extra_role_limits_what_it_lists(#[case] resources: &str, #[case] label: &
 
 #[test]
 fn one_that_reads_summaries_puts_everything_in_doubt() {
-    let manifests = of_clusters("")
+    let manifests = cluster_classifier("")
         .replace("kind: SveltosCluster", "kind: ClusterSummary")
         .replace("group: lib.", "group: config.");
     play(&manifests, &format!("- settle\n{}", tier("edge-1", "null")))
@@ -217,7 +217,7 @@ fn one_that_reads_summaries_puts_everything_in_doubt() {
 #[case::the_labels_agree(REGISTRY.to_owned() + &entry("edge") + &EDGE.replace("env: prod", "tier: gold"), 0)]
 #[case::an_entry_is_missing(REGISTRY.to_owned() + &EDGE.replace("env: prod", "tier: gold"), 3)]
 #[case::nothing_confirms_it(REGISTRY.to_owned() + &entry("edge") + EDGE, 3)]
-#[case::it_reads_only_clusters(of_clusters("") + EDGE, 0)]
+#[case::it_reads_only_clusters(cluster_classifier("") + EDGE, 0)]
 fn a_folder_is_believed_as_far_as_it_can_be_checked(
     #[case] manifests: String,
     #[case] status: i32,
@@ -229,7 +229,7 @@ fn a_folder_is_believed_as_far_as_it_can_be_checked(
     let output = folder
         .run(&["render", "-f", "m.yaml", "--cluster", "edge"])
         .exits(status);
-    says(
+    assert_contains_all(
         &(output.stdout + &output.stderr),
         &[if status == 0 {
             "demo/web"
@@ -242,7 +242,8 @@ fn a_folder_is_believed_as_far_as_it_can_be_checked(
 #[test]
 fn work_is_linear_in_the_fleet() {
     let steps = "- settle\n- expect: [labels: {match: {tier: gold}}]";
-    let [small, large] = [40, 400].map(|clusters| cost::work(clusters, &of_clusters(""), steps));
+    let [small, large] =
+        [40, 400].map(|clusters| cost::work(clusters, &cluster_classifier(""), steps));
     assert!(
         large <= small * 12,
         "{small} operations for 40 clusters, {large} for 400"

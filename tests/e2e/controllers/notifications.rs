@@ -58,5 +58,5 @@ fn a_check_that_does_not_hold_says_why(
 ) {
     let steps = format!("- settle\n- expect: [notification: {{{fields}}}]");
     let output = folder(HEALTH, &steps).run(&["run", "s.yaml"]).exits(status);
-    says(&(output.stdout + &output.stderr), &[why]);
+    assert_contains_all(&(output.stdout + &output.stderr), &[why]);
 }

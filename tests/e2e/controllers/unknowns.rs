@@ -1,4 +1,4 @@
-//! What the agent of a cluster cannot be said to find.
+//! Cases in which the twin cannot tell what a cluster's agent would find.
 
 use super::*;
 
@@ -65,7 +65,7 @@ fn fields_that_a_server_would_add_are_not_taken_for_absent(
     #[case] to: &str,
     #[case] status: i32,
 ) {
-    let steps = inside("edge-1", SERVICES)
+    let steps = apply_in_clusters("edge-1", SERVICES)
         + "- settle\n- expect: [object: {clusters: edge-1, kind: NetworkPolicy, name: open-shop}]";
     play(&POLICIES.replace(from, to), &steps)
         .output
@@ -80,12 +80,10 @@ fn a_folder_without_the_notifications_secret_still_renders() {
 
 #[test]
 fn a_plan_does_not_take_a_label_that_a_classifier_may_set_for_absent() {
-    let (before, after) = (
-        CLASSIFIERS.to_owned() + EDGE,
-        CLASSIFIERS.replace("1.0.0", "2.0.0") + EDGE,
-    );
+    let before = CLASSIFIERS.to_owned() + EDGE;
+    let after = CLASSIFIERS.replace("1.0.0", "2.0.0") + EDGE;
     let folder = Folder::with(&[("a/m.yaml", &before), ("b/m.yaml", &after)]);
-    says(
+    assert_contains_all(
         &folder
             .run(&["plan", "--before", "a", "--after", "b"])
             .exits(3)
@@ -106,17 +104,17 @@ fn render(manifests: &str) -> Output {
 
 #[test]
 fn a_folder_does_not_say_what_runs_in_a_cluster_unless_it_has_the_report() {
-    says(
+    assert_contains_all(
         &render(CLASSIFIERS).exits(3).stderr,
         &["kubectl get classifierreports"],
     );
     let spec = "{classifierName: runs-postgresql, clusterNamespace: default, clusterName: edge, clusterType: Sveltos, match: true}";
     let rendered = render(&(CLASSIFIERS.to_owned() + &object("ClassifierReport", "r", spec)));
-    says(&rendered.stdout, &["demo/backup"]);
+    assert_contains_all(&rendered.stdout, &["demo/backup"]);
 }
 
 /// A Classifier that sets `found`, beside a profile with a modelled chart.
-fn finder(selector: &str) -> String {
+fn classifier_and_profile(selector: &str) -> String {
     let spec = format!(
         "{{classifierLabels: [{{key: found, value: ok}}], deployedResourceConstraint: {{resourceSelectors: [{{{selector}}}]}}}}"
     );
@@ -142,7 +140,7 @@ fn what_kubernetes_would_make_is_there_or_is_unknown(
     #[case] status: i32,
 ) {
     play(
-        &finder(&selector),
+        &classifier_and_profile(&selector),
         &format!("{CRASH}\n- expect: [labels: {{match: {{found: ok}}}}]"),
     )
     .output
@@ -166,9 +164,12 @@ fn a_selector_that_would_find_kubernetes_own_objects_is_pointed_out(
     #[case] selector: &str,
     #[case] is_noted: bool,
 ) {
-    let output = play(&finder(&format!("version: v1, {selector}")), "- settle")
-        .output
-        .exits(0);
+    let output = play(
+        &classifier_and_profile(&format!("version: v1, {selector}")),
+        "- settle",
+    )
+    .output
+    .exits(0);
     assert_eq!(
         output.stdout.contains("of a real cluster"),
         is_noted,

@@ -6,7 +6,7 @@ use super::*;
 
 const INSTANTIATE: &str = "annotations: {projectsveltos.io/instantiate: ok}";
 
-/// Its stages are on lines 6 and 7, and the first line of `spec` is line 9.
+/// A ClusterPromotion whose stages are on lines 6 and 7. The first line of `spec` is line 9.
 fn promotion(gate: &str, spec: &str) -> String {
     format!(
         "apiVersion: config.projectsveltos.io/v1beta1\nkind: ClusterPromotion\nmetadata: {{name: roll}}\nspec:\n  stages:\n  \
@@ -16,7 +16,7 @@ fn promotion(gate: &str, spec: &str) -> String {
     )
 }
 
-/// The first line of `spec` is line 9.
+/// An EventTrigger. The first line of `spec` is line 9.
 fn trigger(name: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: lib.projectsveltos.io/v1beta1\nkind: EventTrigger\nmetadata: {{name: {name}}}\nspec:\n  \
@@ -91,7 +91,7 @@ fn a_correct_one_has_no_finding_and_says_what_needs_an_event(
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["cause"].as_str().unwrap());
+        .map(|entry| entry["cause"].as_str().unwrap());
     let causes: Vec<_> = causes
         .map(|cause| cause.ends_with("depends on an event"))
         .collect();

@@ -36,7 +36,7 @@ pub fn invocations(script: &str) -> Vec<Vec<String>> {
     let script = script
         .replace("\\\n", " ")
         .replace("cargo run --release --", "fleet-twin");
-    // A synopsis has brackets.
+    // A line with brackets is a synopsis, not a command to run.
     let lines = script
         .lines()
         .filter(|line| !line.contains(" [-"))
@@ -76,7 +76,7 @@ pub fn assert_parses(folder: &Folder, arguments: &[String]) {
     );
 }
 
-fn shows(sample: &str, output: &str) -> bool {
+fn matches_sample(sample: &str, output: &str) -> bool {
     let line = |line: &str| {
         if line.trim() == "..." {
             "(?:.*\n)*".into()
@@ -94,7 +94,8 @@ fn shows(sample: &str, output: &str) -> bool {
 
 /// A reader's own files, under the names that the pages give them.
 fn readers_folder() -> Folder {
-    let (folder, profile) = (crate::plan::eventful(), prod("web", &web("1.0.0", "")));
+    let folder = crate::plan::folder_with_mixed_changes();
+    let profile = prod("web", &web("1.0.0", ""));
     folder.write("manifests/web.yaml", &profile);
     folder.write(
         "clusters.yaml",
@@ -109,7 +110,7 @@ fn readers_folder() -> Folder {
     folder
 }
 
-fn try_out(folder: &Folder, arguments: &[String], sample: Option<&str>) {
+fn check_command(folder: &Folder, arguments: &[String], sample: Option<&str>) {
     assert_parses(folder, arguments);
     let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     if words.iter().any(|word| NEVER_RUN.contains(word)) {
@@ -131,7 +132,7 @@ fn try_out(folder: &Folder, arguments: &[String], sample: Option<&str>) {
     };
     let output = folder.pipe(&input, &words);
     let is_right = match sample {
-        Some(sample) => shows(sample, &output.stdout),
+        Some(sample) => matches_sample(sample, &output.stdout),
         None => output.status == 0,
     };
     assert!(
@@ -143,13 +144,12 @@ fn try_out(folder: &Folder, arguments: &[String], sample: Option<&str>) {
     );
 }
 
-/// How many outputs it has compared.
+/// Runs the commands of a page, and returns how many outputs were compared with its samples.
 fn follow(page: &Page) -> usize {
-    let (blocks, named) = (
-        page.blocks(),
-        Regex::new(r"^# ([\w-][\w/-]*\.yaml)\n").unwrap(),
-    );
-    let (folder, mut compared) = (readers_folder(), 0);
+    let blocks = page.blocks();
+    let named = Regex::new(r"^# ([\w-][\w/-]*\.yaml)\n").unwrap();
+    let folder = readers_folder();
+    let mut compared = 0;
     for (index, block) in blocks.iter().enumerate() {
         if let Some(name) = named.captures(block.text) {
             folder.write(&name[1], format!("{}\n", block.text));
@@ -165,10 +165,10 @@ fn follow(page: &Page) -> usize {
         let sample = blocks
             .get(index + 1)
             .filter(|next| next.follows && next.language == "text");
-        earlier
-            .iter()
-            .for_each(|arguments| try_out(&folder, arguments, None));
-        try_out(&folder, last, sample.map(|it| it.text));
+        for arguments in earlier {
+            check_command(&folder, arguments, None);
+        }
+        check_command(&folder, last, sample.map(|block| block.text));
         compared += usize::from(sample.is_some());
     }
     compared
@@ -193,6 +193,6 @@ fn every_page_can_be_followed() {
 
 #[test]
 fn a_sample_must_be_the_whole_output_but_for_its_dots() {
-    assert!(shows("a\n...\nd", "a\nb\nc\nd\n"));
-    assert!(!shows("a\nb", "a\nb\nc\n") && !shows("a.", "ab\n"));
+    assert!(matches_sample("a\n...\nd", "a\nb\nc\nd\n"));
+    assert!(!matches_sample("a\nb", "a\nb\nc\n") && !matches_sample("a.", "ab\n"));
 }

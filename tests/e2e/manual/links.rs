@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{Page, ROOT, pages};
 
-/// As GitHub names it.
+/// Returns the anchor that GitHub gives a heading.
 fn anchor(heading: &str) -> String {
     let is_kept = |it: &char| it.is_alphanumeric() || ['-', '_', ' '].contains(it);
     heading

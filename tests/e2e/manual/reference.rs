@@ -21,7 +21,7 @@ fn found<'a>(pattern: &str, texts: impl IntoIterator<Item = &'a str>) -> BTreeSe
     let found: BTreeSet<String> = texts
         .into_iter()
         .flat_map(|text| pattern.captures_iter(text))
-        .map(|it| it[1].into())
+        .map(|captures| captures[1].into())
         .collect();
     assert!(!found.is_empty(), "nothing is like {pattern}");
     found
@@ -34,7 +34,9 @@ fn assert_among(some: &BTreeSet<String>, all: &BTreeSet<String>) {
 
 #[test]
 fn the_options_are_those_of_the_help() {
-    let (folder, pages, option) = (Folder::with(&[]), pages(), r"(--[a-z][\w-]*)");
+    let folder = Folder::with(&[]);
+    let pages = pages();
+    let option = r"(--[a-z][\w-]*)";
     let helps: Vec<_> = commands()
         .iter()
         .map(|name| folder.run(&[name, "-h"]).exits(0).stdout)
@@ -80,7 +82,7 @@ fn fields(schema: &Value) -> BTreeSet<String> {
     let parts = schema
         .as_object()
         .into_iter()
-        .flat_map(|it| it.values())
+        .flat_map(|object| object.values())
         .chain(schema.as_array().into_iter().flatten());
     own.chain(parts.flat_map(fields)).collect()
 }
@@ -98,21 +100,22 @@ fn the_page_of_the_tui_lists_every_key_of_its_help() {
     let mut trace = TraceFile::open("trace", &br#"{"type":"header","version":1}"#[..]).unwrap();
     let mut app = App::new(&mut trace, Options::default()).unwrap();
     app.press(KeyCode::Char('?').into());
-    // So narrow that the keys are in one column, each row's in its first nine cells.
+    // The terminal is so narrow that the keys form one column, nine cells wide.
     let mut terminal = Terminal::new(TestBackend::new(60, 80)).unwrap();
     let screen = terminal.draw(|frame| app.draw(frame)).unwrap().buffer;
-    let rows = screen
-        .content
-        .chunks(60)
-        .skip(3)
-        .map(|row| row[2..11].iter().map(|it| it.symbol()).collect::<String>());
+    let rows = screen.content.chunks(60).skip(3).map(|row| {
+        row[2..11]
+            .iter()
+            .map(|cell| cell.symbol())
+            .collect::<String>()
+    });
     let rows: Vec<String> = rows.take_while(|row| !row.trim().is_empty()).collect();
     let is_heading =
         |word: &str| word.len() > 1 && word.bytes().all(|letter| letter.is_ascii_uppercase());
     let keys: Vec<&str> = rows
         .iter()
         .flat_map(|row| row.split_whitespace())
-        .filter(|it| !is_heading(it))
+        .filter(|word| !is_heading(word))
         .collect();
     let missing = keys
         .iter()

@@ -10,14 +10,14 @@ use fleet_twin_input::scenario::{Overrides, Scenario};
 use super::{Page, pages};
 use crate::program::Folder;
 
-/// What marks the YAML of other tools.
+/// A sample that contains one of these strings is YAML for another tool.
 const FOREIGN: [&str; 2] = ["tls-san:", "upload-sarif"];
 const SCENARIO: &str = "s.yaml";
 
-/// A scenario, beside every file that it may name.
-struct Imagined(String);
+/// Serves the scenario's text, and a stub SveltosCluster for every other path.
+struct StubFiles(String);
 
-impl Files for Imagined {
+impl Files for StubFiles {
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let other = "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: a}}";
         Ok(if path == Path::new(SCENARIO) {
@@ -59,9 +59,9 @@ fn every_sample_loads() {
             .blocks()
             .into_iter()
             .filter(|block| block.language == "yaml")
-            .map(|it| it.text);
+            .map(|block| block.text);
         for sample in samples.filter(|sample| !FOREIGN.iter().any(|mark| sample.contains(mark))) {
-            let files = Arc::new(Imagined(as_scenario(sample)));
+            let files = Arc::new(StubFiles(as_scenario(sample)));
             let problem = Scenario::load(files, Path::new(SCENARIO), &Overrides::default()).err();
             assert!(problem.is_none(), "{:?}: {problem:?}\n{sample}", page.path);
             count += 1;

@@ -28,10 +28,8 @@ fn a_renamed_profile_may_be_pruned_before_it_is_applied(
 
 #[test]
 fn a_chart_that_moves_between_profiles_may_be_dropped_before_it_is_taken() {
-    let (old, new) = (
-        prod_web("1.0.0") + &prod("site", ""),
-        prod("web", "") + &prod("site", &web("1.0.0", "")),
-    );
+    let old = prod_web("1.0.0") + &prod("site", "");
+    let new = prod("web", "") + &prod("site", &web("1.0.0", ""));
     let output = plan_on(
         &fleet(),
         &old,
@@ -112,7 +110,7 @@ fn what_a_made_up_cluster_lacks_is_unknown(#[case] condition: &str, #[case] stat
 #[case::selectors_that_can_overlap("zone: east", 3)]
 #[case::selectors_that_cannot("env: dev", 0)]
 fn a_real_cluster_may_match_two_selectors(#[case] selector: &str, #[case] status: i32) {
-    let old = prod("p", &refers_to("a")) + &holder("a", "info");
+    let old = prod("p", &refers_to("a")) + &settings_config_map("a", "info");
     plan_without_fleet(
         &old,
         &(old.clone() + &profile("rival", selector, &refers_to("a"))),
@@ -174,7 +172,7 @@ fn a_set_gets_as_many_clusters_as_it_may_choose() {
             .replace("config.", "lib.")
             .replace("ClusterProfile", "ClusterSet");
         profile("p", "", &format!("setRefs: [some]\n{}", refers_to("a")))
-            + &holder("a", "info")
+            + &settings_config_map("a", "info")
             + &set
     };
     assert_unknown(

@@ -13,7 +13,7 @@ fn scenario(chart: &str) -> String {
     format!("fleet: [{{name: edge, labels: {{env: prod}}}}]\ncharts: [{chart}]\nsteps: [settle]")
 }
 
-fn about(version: &str) -> String {
+fn chart_yaml(version: &str) -> String {
     format!("apiVersion: v2\nname: web\nversion: {version}\n")
 }
 
@@ -93,7 +93,7 @@ fn what_is_not_played_of_a_real_chart_gives_no_verdict(
 ) {
     let folder = Folder::with(&[
         ("fleet.yaml", &scenario("{name: demo/web, path: chart}")),
-        ("chart/Chart.yaml", &about("1.0.0")),
+        ("chart/Chart.yaml", &chart_yaml("1.0.0")),
         ("chart/templates/settings.yaml", SETTINGS),
         ("chart/templates/more.yaml", &template),
         ("old/p.yaml", &with_value("1")),
@@ -108,7 +108,7 @@ fn what_is_not_played_of_a_real_chart_gives_no_verdict(
 fn each_state_has_its_own_copy_of_a_chart_in_the_repository() {
     let folder = repository(&[
         ("fleet.yaml", &scenario("{name: demo/web, path: chart}")),
-        ("chart/Chart.yaml", &about("1.0.0")),
+        ("chart/Chart.yaml", &chart_yaml("1.0.0")),
         ("chart/templates/all.yaml", &format!("{SETTINGS}{CLAIM}")),
         ("p/web.yaml", &prod_web("1.0.0")),
     ]);
@@ -118,7 +118,7 @@ fn each_state_has_its_own_copy_of_a_chart_in_the_repository() {
         since_main(&folder, &flags),
         "the chart at its `path` is version 1.0.0",
     );
-    folder.write("chart/Chart.yaml", about("2.0.0"));
+    folder.write("chart/Chart.yaml", chart_yaml("2.0.0"));
     since_main(&folder, &flags).exits(0);
     folder.write("chart/templates/all.yaml", SETTINGS);
     assert_eq!(
@@ -138,9 +138,9 @@ fn a_chart_beside_the_change_is_rendered_on_few_clusters(#[case] name: &str, #[c
     let shop = prod("shop", &web("1.0.0", "").replace("web", "shop"));
     let folder = Folder::with(&[
         ("fleet.yaml", fleet),
-        ("web/Chart.yaml", &about("1.0.0")),
+        ("web/Chart.yaml", &chart_yaml("1.0.0")),
         ("web/templates/all.yaml", SETTINGS),
-        ("shop/Chart.yaml", &about("1.0.0")),
+        ("shop/Chart.yaml", &chart_yaml("1.0.0")),
         (
             "shop/templates/all.yaml",
             &SETTINGS.replace("settings", name),
@@ -178,7 +178,7 @@ fn a_chart_is_rendered_for_the_version_that_the_cluster_reports(
         ("b.json", &cluster("b", version)),
         (
             "chart/Chart.yaml",
-            &(about("1.0.0") + "kubeVersion: '>=1.32.0-0 <1.34.0-0'"),
+            &(chart_yaml("1.0.0") + "kubeVersion: '>=1.32.0-0 <1.34.0-0'"),
         ),
         ("chart/templates/settings.yaml", SETTINGS),
         ("old/README.md", ""),

@@ -8,11 +8,9 @@ use crate::fixtures::prod;
 /// The export of a fleet that has settled on `manifests`, with `edit` applied to each of its objects.
 fn edited_export(manifests: &str, edit: impl Fn(&mut Value)) -> String {
     let mut export: Value = serde_json::from_str(&export_after(&[manifests])).unwrap();
-    export["items"]
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .for_each(edit);
+    for object in export["items"].as_array_mut().unwrap() {
+        edit(object);
+    }
     export.to_string()
 }
 
@@ -27,7 +25,7 @@ fn fail(summary: &mut Value) {
 }
 
 fn monitoring(level: &str) -> String {
-    prod("monitoring", &refers_to("a")) + &holder("a", level)
+    prod("monitoring", &refers_to("a")) + &settings_config_map("a", level)
 }
 
 fn failing_on_edge_2() -> String {

@@ -57,7 +57,8 @@ fn a_profile_that_cannot_be_evaluated_withholds_the_verdict_when_it_changes(
 
 #[test]
 fn the_values_of_a_template_count_as_the_template() {
-    let (profile, template) = (prod("p", ""), prod_web("{{ version }}"));
+    let profile = prod("p", "");
+    let template = prod_web("{{ version }}");
     let folder = Folder::with(&[
         ("old/vars.yaml", "version: 1"),
         ("new/vars.yaml", "version: 2"),
@@ -107,8 +108,9 @@ fn a_changed_fleet_file_is_part_of_the_change(
     let relabelled = match serde_json::from_str::<Value>(&fleet) {
         Ok(mut export) => {
             let mut objects = export["items"].as_array_mut().unwrap().iter_mut();
-            objects.find(|it| it["kind"] == "SveltosCluster").unwrap()["metadata"]["labels"]["env"] =
-                "dev".into();
+            objects
+                .find(|object| object["kind"] == "SveltosCluster")
+                .unwrap()["metadata"]["labels"]["env"] = "dev".into();
             export.to_string()
         }
         Err(_) => fleet.replace("env: prod", "env: dev"),
@@ -119,10 +121,25 @@ fn a_changed_fleet_file_is_part_of_the_change(
 }
 
 #[rstest]
-#[case::content_that_is_edited("a.yaml", holder("a", "info"), holder("a", "debug"), 0)]
-#[case::content_that_loses_an_object("a.yaml", holder("a", "info"), holding("a", ""), 1)]
-#[case::content_as_a_template("a.yaml.j2", holder("a", "info"), holder("a", "debug"), 3)]
-#[case::content_that_nothing_reads("b.yaml", holder("b", "info"), holding("b", ""), 0)]
+#[case::content_that_is_edited(
+    "a.yaml",
+    settings_config_map("a", "info"),
+    settings_config_map("a", "debug"),
+    0
+)]
+#[case::content_that_loses_an_object(
+    "a.yaml",
+    settings_config_map("a", "info"),
+    holding("a", ""),
+    1
+)]
+#[case::content_as_a_template(
+    "a.yaml.j2",
+    settings_config_map("a", "info"),
+    settings_config_map("a", "debug"),
+    3
+)]
+#[case::content_that_nothing_reads("b.yaml", settings_config_map("b", "info"), holding("b", ""), 0)]
 #[case::a_profile_that_is_deleted("web.yaml", profile("web", "env: dev", &web("1.0.0", "")), String::new(), 3)]
 #[case::a_profile_for_other_clusters("web.yaml", profile("web", "env: lab", &web("1.0.0", "")), String::new(), 0)]
 #[ignore = "needs git"]
@@ -174,7 +191,7 @@ fn chart_in_a_source() -> String {
 )]
 #[case::a_source(chart_in_a_source(), repository_at("v1"), String::new())]
 #[case::the_revision_of_a_source(chart_in_a_source(), repository_at("v1"), repository_at("v2"))]
-#[case::an_absent_set(profile("p", "", &format!("setRefs: [all]\n{}", refers_to("a"))), holder("a", "info"), holding("a", ""))]
+#[case::an_absent_set(profile("p", "", &format!("setRefs: [all]\n{}", refers_to("a"))), settings_config_map("a", "info"), holding("a", ""))]
 fn an_edit_of_what_a_profile_stands_on_has_no_verdict(
     #[case] both: String,
     #[case] old: String,
@@ -226,7 +243,7 @@ fn a_file_that_reaches_the_fleet_indirectly_is_not_overlooked(
         ("charts/web/templates/all.tpl", "a"),
         ("charts/shop/values.yaml", "a: b"),
         ("elsewhere/p.yaml", &prod("p", &refers_to("a"))),
-        ("elsewhere/a.yaml", &holder("a", "info")),
+        ("elsewhere/a.yaml", &settings_config_map("a", "info")),
         (
             "overlay/kustomization.yaml",
             "resources: [../p/web.yaml]\npatches: [{path: patch.yaml}]",

@@ -9,11 +9,9 @@ const EXPORT: &str = include_str!("../../../scenarios/manifests/export.yaml");
 
 #[test]
 fn moving_and_reordering_files_changes_nothing() {
-    let other = profile("p", "env: dev", &refers_to("a")) + &holder("a", "info");
-    let (old, crlf) = (
-        prod_web("1.0.0") + &other,
-        format!("\u{feff}{}", other.replace('\n', "\r\n")),
-    );
+    let other = profile("p", "env: dev", &refers_to("a")) + &settings_config_map("a", "info");
+    let old = prod_web("1.0.0") + &other;
+    let crlf = format!("\u{feff}{}", other.replace('\n', "\r\n"));
     let folder = Folder::with(&[
         ("old/p.yaml", &old),
         ("new/a/b.yml", &crlf),
@@ -43,10 +41,8 @@ fn an_edit_with_no_effect_is_named() {
 
 #[test]
 fn without_clusters_one_is_made_up_for_each_selector() {
-    let (old, new) = (
-        prod_web("1.0.0") + &profile("p", "env: prod", ""),
-        profile("web", "env: prod, tier: gold", &web("1.0.0", "")),
-    );
+    let old = prod_web("1.0.0") + &profile("p", "env: prod", "");
+    let new = profile("web", "env: prod, tier: gold", &web("1.0.0", ""));
     let output = plan_in(
         &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
         &[],
@@ -75,7 +71,7 @@ fn a_narrowed_selector_gets_a_cluster_that_it_loses(
 #[rstest]
 #[case::empty(String::new())]
 #[case::no_items("apiVersion: v1\nitems: []\nkind: List\n".into())]
-#[case::no_cluster(holder("a", "info"))]
+#[case::no_cluster(settings_config_map("a", "info"))]
 #[case::an_error_message("error: You must be logged in to the server\n".into())]
 #[case::without_its_kind(format!("apiVersion: v1\nitems:\n- {}", clusters(&["env: dev"])[4..].replace('\n', "\n  ")))]
 #[case::one_page(json!({"apiVersion": "v1", "kind": "List", "metadata": {"continue": "x"}, "items": [
@@ -119,7 +115,7 @@ fn a_state_that_is_not_there_is_an_error(
     let folder = Folder::with(&[
         ("empty.yaml", ""),
         ("web.yaml", &prod_web("1.0.0")),
-        ("other/a.yaml", &holder("a", "x")),
+        ("other/a.yaml", &settings_config_map("a", "x")),
     ]);
     let output = folder
         .run(&["plan", "--before", before, "--after", after])
@@ -129,10 +125,8 @@ fn a_state_that_is_not_there_is_an_error(
 
 #[test]
 fn an_export_decides_who_owns_what_and_its_own_profiles_stay() {
-    let (owner, loser) = (
-        profile("web-b", "env: prod", &web("1.0.0", "")),
-        profile("web-a", "env: prod", &web("2.0.0", "")),
-    );
+    let owner = profile("web-b", "env: prod", &web("1.0.0", ""));
+    let loser = profile("web-a", "env: prod", &web("2.0.0", ""));
     let output = plan_on(EXPORT, &owner, "", JSON).exits(0);
     assert_eq!(
         (changes(&output), &output.json()["race"]),
@@ -182,10 +176,8 @@ fn an_export_as_the_old_state_keeps_its_clusters() {
 #[test]
 fn a_cluster_in_git_keeps_the_labels_that_only_the_fleet_knows() {
     let web = profile("web", "env: prod, live: x", &web("1.0.0", ""));
-    let (old, new) = (
-        clusters(&["env: prod", "env: prod"]) + &web,
-        clusters(&["env: prod, more: x", ""]) + &web,
-    );
+    let old = clusters(&["env: prod", "env: prod"]) + &web;
+    let new = clusters(&["env: prod, more: x", ""]) + &web;
     let output = plan_on(&clusters(&["env: prod, live: x"; 2]), &old, &new, JSON).exits(1);
     assert_eq!(changes(&output), ["uninstall web on edge-2"]);
 }
@@ -198,10 +190,8 @@ fn a_mapped_source_has_an_old_and_a_new_content() {
         "policyRefs: [{kind: GitRepository, namespace: flux, name: repo, path: apps}]",
     );
     let service = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n";
-    let (old, new) = (
-        ("old/sveltos/p.yaml", &*profile),
-        ("new/sveltos/p.yaml", &*profile),
-    );
+    let old = ("old/sveltos/p.yaml", &*profile);
+    let new = ("new/sveltos/p.yaml", &*profile);
     let folder = Folder::with(&[
         old,
         new,
@@ -231,10 +221,8 @@ fn a_mapped_source_has_an_old_and_a_new_content() {
 #[ignore = "needs kustomize"]
 fn a_kustomization_is_blamed_on_the_file_that_changed() {
     let list = "resources: [web.yaml]\n";
-    let (old, new) = (
-        prod_web("1.0.0"),
-        prod_web("1.0.0").replace("env: prod", "env: none"),
-    );
+    let old = prod_web("1.0.0");
+    let new = prod_web("1.0.0").replace("env: prod", "env: none");
     let folder = Folder::with(&[
         ("old/kustomization.yaml", list),
         ("new/kustomization.yaml", list),

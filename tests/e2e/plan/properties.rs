@@ -31,9 +31,9 @@ const PROFILES: usize = 3;
 #[derive(Debug, Clone)]
 struct Addon {
     selector: &'static str,
-    /// The name of its release, and the version.
+    /// The release name and version of the profile's chart.
     chart: Option<(&'static str, &'static str)>,
-    /// The names of the ConfigMaps that it deploys.
+    /// The names of the ConfigMaps that the profile deploys.
     objects: Vec<&'static str>,
     extra: Extra,
 }
@@ -179,7 +179,7 @@ fn for_all<S: Strategy>(cases: u32, strategy: &S, test: impl Fn(S::Value)) {
 
 /// The same change as a scenario, which shares none of the plan's analysis. It gives the events after the edits,
 /// and what blocks the fleet before and after them, as `profile cluster`.
-fn played(old: &State, new: &State, seed: u64) -> (Vec<Value>, [Vec<String>; 2]) {
+fn play_as_scenario(old: &State, new: &State, seed: u64) -> (Vec<Value>, [Vec<String>; 2]) {
     let mut steps = vec![json!("settle"), json!({"apply": "new.yaml"})];
     for index in (0..PROFILES).filter(|index| old[*index].is_some() && new[*index].is_none()) {
         let name = format!("p{index}");
@@ -228,7 +228,7 @@ fn after_a_pass_no_seed_removes_anything_or_ends_newly_stalled() {
             return;
         }
         passes.set(passes.get() + usize::from(!changes(&output).is_empty()));
-        let (events, [before, after]) = played(&old, &new, seed);
+        let (events, [before, after]) = play_as_scenario(&old, &new, seed);
         for event in &events {
             assert!(
                 event["action"] != "uninstall" && event["action"] != "delete",
@@ -257,7 +257,7 @@ fn rewording_what_users_wrote_changes_no_verdict() {
         state
             .iter()
             .flatten()
-            .any(|it| matches!(it.extra, Extra::FailingCheck | Extra::FailingTemplate))
+            .any(|addon| matches!(addon.extra, Extra::FailingCheck | Extra::FailingTemplate))
     };
     let with_words = change().prop_filter("some text of the user's is shown", move |(old, new)| {
         fails(old) || fails(new)

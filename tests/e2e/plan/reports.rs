@@ -12,8 +12,8 @@ fn chart(name: &str, namespace: &str, version: &str, values: &str) -> String {
     )
 }
 
-/// A selector slip that costs the CNI, an upgrade, a renamed profile of objects, and a template with a typo.
-pub fn eventful() -> Folder {
+/// A selector mistake that removes the CNI, an upgrade, a renamed profile of objects, and a template with a typo.
+pub fn folder_with_mixed_changes() -> Folder {
     let cilium = chart(
         "cilium",
         "kube-system",
@@ -44,11 +44,12 @@ pub fn eventful() -> Folder {
         ("new/certs.yaml", &certs("v1.17.0", "replicaCount: 2")),
         (
             "old/settings.yaml",
-            &(profile("settings", "env: dev", &refers_to("a")) + &holder("a", "info")),
+            &(profile("settings", "env: dev", &refers_to("a")) + &settings_config_map("a", "info")),
         ),
         (
             "new/settings.yaml",
-            &(profile("dev-settings", "env: dev", &refers_to("a")) + &holder("a", "info")),
+            &(profile("dev-settings", "env: dev", &refers_to("a"))
+                + &settings_config_map("a", "info")),
         ),
         ("old/web.yaml", &prod_web("1.0.0")),
         (
@@ -64,7 +65,7 @@ pub fn eventful() -> Folder {
 
 #[rstest]
 fn each_format_has_its_snapshot(#[values("text", "markdown", "json")] format: &str) {
-    let output = plan_in(&eventful(), &["--format", format]).exits(1);
+    let output = plan_in(&folder_with_mixed_changes(), &["--format", format]).exits(1);
     insta::assert_snapshot!(format!("plan_{format}"), output.stdout);
 }
 
@@ -101,19 +102,19 @@ fn the_first_line_names_the_worst_and_its_cause() {
     &["uninstall web on edge-1 edge-2", "install www on edge-1 edge-2"]
 )]
 #[case::referenced_content(
-    profile("p", "env: dev", &refers_to("a")) + &holder("a", "info"),
-    profile("p", "env: dev", &refers_to("a")) + &holder("a", "debug"),
+    profile("p", "env: dev", &refers_to("a")) + &settings_config_map("a", "info"),
+    profile("p", "env: dev", &refers_to("a")) + &settings_config_map("a", "debug"),
     0,
     &["update settings on edge-3"]
 )]
 #[case::content_and_its_reference(
-    profile("p", "env: prod", &format!("maxUpdate: 1\n{}", refers_to("a"))) + &holder("a", "info"),
+    profile("p", "env: prod", &format!("maxUpdate: 1\n{}", refers_to("a"))) + &settings_config_map("a", "info"),
     profile("p", "env: prod", "maxUpdate: 1"),
     1,
     &["delete settings on edge-1 edge-2"]
 )]
 #[case::optional_content(
-    profile("p", "env: dev", &refers_to("a, optional: true")) + &holder("a", "info"),
+    profile("p", "env: dev", &refers_to("a, optional: true")) + &settings_config_map("a", "info"),
     profile("p", "env: dev", &refers_to("a, optional: true")),
     1,
     &["delete settings on edge-3"]
@@ -129,10 +130,8 @@ fn edits_lead_to_changes(
 
 #[test]
 fn a_label_of_a_cluster_is_an_edit_too() {
-    let (old, new) = (
-        fleet() + &prod_web("1.0.0"),
-        clusters(&["env: prod", "env: dev", "env: dev"]) + &prod_web("1.0.0"),
-    );
+    let old = fleet() + &prod_web("1.0.0");
+    let new = clusters(&["env: prod", "env: dev", "env: dev"]) + &prod_web("1.0.0");
     let output = plan_in(
         &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
         JSON,
@@ -148,10 +147,8 @@ fn a_label_of_a_cluster_is_an_edit_too() {
 
 #[test]
 fn a_cluster_that_is_deleted_keeps_its_add_ons_and_needs_consent() {
-    let (old, new) = (
-        fleet() + &prod_web("1.0.0"),
-        clusters(&["env: prod"]) + &prod_web("1.0.0"),
-    );
+    let old = fleet() + &prod_web("1.0.0");
+    let new = clusters(&["env: prod"]) + &prod_web("1.0.0");
     let output = plan_in(
         &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
         JSON,
@@ -206,7 +203,9 @@ fn what_is_left_behind_is_not_called_unchanged() {
 #[case(&["--allow", "other/*"], 1)]
 #[case(&["--allow", ""], 2)]
 fn only_what_is_allowed_passes(#[case] flags: &[&str], #[case] status: i32) {
-    let old = prod_web("1.0.0") + &profile("p", "env: dev", &refers_to("a")) + &holder("a", "info");
+    let old = prod_web("1.0.0")
+        + &profile("p", "env: dev", &refers_to("a"))
+        + &settings_config_map("a", "info");
     let output = plan_on(&fleet(), &old, "", flags).exits(status);
     assert!(status == 2 || output.stdout.contains("uninstalls apps/web"));
 }
@@ -381,7 +380,7 @@ fn markdown_fits_a_comment_and_keeps_text_as_text() {
 
 #[test]
 fn the_same_input_gives_the_same_bytes() {
-    let folder = eventful();
+    let folder = folder_with_mixed_changes();
     let once = || {
         plan_in(&folder, &["--format", "json", "--seeds", "6"])
             .exits(1)
@@ -393,10 +392,8 @@ fn the_same_input_gives_the_same_bytes() {
 #[test]
 #[ignore = "needs helm"]
 fn what_an_upgrade_drops_from_a_real_chart_is_a_deletion() {
-    let (chart, claim) = (
-        "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-        "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n",
-    );
+    let chart = "apiVersion: v2\nname: web\nversion: 1.0.0\n";
+    let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\n";
     let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {chart: '{{ .Chart.Version }}'}\n";
     let fleet = "fleet: [{name: edge, labels: {env: prod}}]\ncharts: [{name: demo/web, path: 'web-{version}'}]\nsteps: [settle]";
     let folder = Folder::with(&[

@@ -16,7 +16,7 @@ fn checked(message: &str, content: &str) -> String {
     prod(
         "p",
         &format!("{}\npreDeployChecks: {check}", refers_to("a")),
-    ) + &holder("a", content)
+    ) + &settings_config_map("a", content)
 }
 
 #[rstest]
@@ -42,7 +42,11 @@ fn a_stall_fails_the_plan_whatever_is_allowed(#[case] new: String, #[case] kind:
 #[test]
 fn deleting_content_that_a_profile_still_needs_is_a_stall() {
     let profile = prod("p", &refers_to("a"));
-    let output = plan(&(profile.clone() + &holder("a", "info")), &profile).exits(1);
+    let output = plan(
+        &(profile.clone() + &settings_config_map("a", "info")),
+        &profile,
+    )
+    .exits(1);
     assert_eq!(
         (kinds(&output, "stalls"), changes(&output)),
         (vec!["reference-missing".into()], vec![])
@@ -51,7 +55,8 @@ fn deleting_content_that_a_profile_still_needs_is_a_stall() {
 
 #[test]
 fn an_edit_that_the_management_cluster_refuses_is_a_stall() {
-    let side = |level| prod("p", &refers_to("a")) + &holder("a", level) + "immutable: true\n";
+    let side =
+        |level| prod("p", &refers_to("a")) + &settings_config_map("a", level) + "immutable: true\n";
     assert_eq!(
         kinds(&plan(&side("info"), &side("debug")).exits(1), "stalls"),
         ["write-refused"]
@@ -81,7 +86,7 @@ fn a_fault_in_a_feature_that_the_change_does_not_meet_does_not_count() {
     );
 }
 
-fn one_to_a_node(image: &str) -> String {
+fn profile_with_anti_affinity(image: &str) -> String {
     let term = json!({"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"});
     let affinity =
         json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
@@ -97,9 +102,14 @@ fn one_to_a_node(image: &str) -> String {
 #[case::with_a_node_to_spare("fleet: [{name: edge, nodes: 4, labels: {env: prod}}]\nsteps: [settle]".into(), 0)]
 #[case::on_nodes_that_are_assumed(fleet(), 3)]
 fn a_rollout_needs_a_node_for_its_new_pod(#[case] fleet: String, #[case] status: i32) {
-    let text = plan_on(&fleet, &one_to_a_node("db:1"), &one_to_a_node("db:2"), &[])
-        .exits(status)
-        .stdout;
+    let text = plan_on(
+        &fleet,
+        &profile_with_anti_affinity("db:1"),
+        &profile_with_anti_affinity("db:2"),
+        &[],
+    )
+    .exits(status)
+    .stdout;
     assert_eq!(
         text.contains("Deployment apps/db cannot finish its rollout"),
         status != 0,
@@ -134,9 +144,10 @@ fn an_edit_that_bypasses_max_update_is_a_warning(
         prod(
             "p",
             &format!("maxUpdate: 1\npatches: {patches}\n{}", refers_to("a")),
-        ) + &holder("a", content)
+        ) + &settings_config_map("a", content)
     };
-    let (old, new) = (side("info", "info"), side(content, patch));
+    let old = side("info", "info");
+    let new = side(content, patch);
     assert_eq!(kinds(&plan(&old, &new).exits(0), "warnings"), warnings);
     plan_on(&fleet(), &old, &new, &["--strict"]).exits(i32::from(!warnings.is_empty()));
 }
@@ -219,7 +230,7 @@ fn a_check_that_finds_no_object(#[case] namespace: &str, #[case] status: i32) {
         &(prod(
             "p",
             &format!("{}\nvalidateHealths: {check}", refers_to("a")),
-        ) + &holder("a", "info")),
+        ) + &settings_config_map("a", "info")),
     )
     .exits(status);
 }

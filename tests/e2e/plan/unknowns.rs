@@ -65,8 +65,8 @@ fn paused(text: &str) -> String {
     "absent is not in the input"
 )]
 #[case::content_beside_the_unknown(
-    profile("p", "env: dev", &refers_to("absent}, {kind: ConfigMap, name: a")) + &holder("a", "info"),
-    profile("p", "env: dev", &refers_to("absent}, {kind: ConfigMap, name: a")) + &holder("a", "debug"),
+    profile("p", "env: dev", &refers_to("absent}, {kind: ConfigMap, name: a")) + &settings_config_map("a", "info"),
+    profile("p", "env: dev", &refers_to("absent}, {kind: ConfigMap, name: a")) + &settings_config_map("a", "debug"),
     "absent is not in the input"
 )]
 #[case::ciphertext(with_values_of(&encrypted("a")), with_values_of(&encrypted("b")), "redacted or encrypted")]
@@ -279,7 +279,8 @@ fn an_edit_of_an_event_trigger_depends_on_the_clusters() {
 #[test]
 #[ignore = "needs kustomize"]
 fn a_profile_below_a_kustomization_that_does_not_list_it_is_not_passed_over() {
-    let (list, listed) = ("resources: [p.yaml]\n", profile("p", "env: dev", ""));
+    let list = "resources: [p.yaml]\n";
+    let listed = profile("p", "env: dev", "");
     let folder = Folder::with(&[
         ("old/kustomization.yaml", list),
         ("new/kustomization.yaml", list),

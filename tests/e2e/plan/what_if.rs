@@ -9,7 +9,8 @@ fn hub() -> String {
 }
 
 fn plan_beside_the_hub(old: &str, new: &str, more: &[&str]) -> Output {
-    let (old, new) = (hub() + old, hub() + new);
+    let old = hub() + old;
+    let new = hub() + new;
     plan_in(
         &Folder::with(&[("old/p.yaml", &old), ("new/p.yaml", &new)]),
         &[JSON, more].concat(),
@@ -31,7 +32,7 @@ fn through_a_set(selector: &str) -> String {
             .replace("ClusterProfile", "ClusterSet")
 }
 
-/// The hub deploys the profile to the management cluster.
+/// A profile `hub` that deploys the manifest `inner` to the management cluster.
 fn nested(inner: &str) -> String {
     profile(
         "hub",
@@ -41,7 +42,7 @@ fn nested(inner: &str) -> String {
 }
 
 fn settings(name: &str) -> String {
-    holder("a", "info").replace("name: settings", &format!("name: {name}"))
+    settings_config_map("a", "info").replace("name: settings", &format!("name: {name}"))
 }
 
 #[rstest]
@@ -74,8 +75,8 @@ fn a_removal_by_a_profile_that_matches_none_of_the_manifests_clusters_has_no_ver
 #[rstest]
 #[case::added(String::new(), profile("p", "env: prod", &refers_to("a")) + &settings("one"), &[])]
 #[case::edited(
-    profile("p", "env: prod", &refers_to("a")) + &holder("a", "info"),
-    profile("p", "env: prod", &refers_to("a")) + &holder("a", "debug"),
+    profile("p", "env: prod", &refers_to("a")) + &settings_config_map("a", "info"),
+    profile("p", "env: prod", &refers_to("a")) + &settings_config_map("a", "debug"),
     &[]
 )]
 #[case::leaving_its_release(prod_web("1.0.0") + "  stopMatchingBehavior: LeavePolicies\n", String::new(), &[])]
@@ -144,7 +145,8 @@ fn a_dry_run_that_loses_nothing_passes(#[case] old: String, #[case] new: String)
 #[case::a_cluster(dev_web())]
 #[case::a_chart(profile("web", "env: prod", ""))]
 fn an_export_shows_what_a_profile_dropped_in_dry_run(#[case] narrowed: String) {
-    let (wide, old) = (prod_web("1.0.0"), dry(&narrowed));
+    let wide = prod_web("1.0.0");
+    let old = dry(&narrowed);
     let was_live = export_after(&[&wide, &dry(&wide), &old]);
     assert_unknown(
         plan_on(&was_live, &old, &narrowed, JSON),

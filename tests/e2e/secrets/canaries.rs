@@ -174,7 +174,7 @@ fn assert_no_leak(folder: &Folder, chart: &str, canaries: &[Canary]) {
     }
 }
 
-/// Runs `test` on so many pairs of an old and a new canary, or on as many as `PROPTEST_CASES` says.
+/// Runs `test` on `cases` pairs of an old and a new canary, or on as many as `PROPTEST_CASES` says.
 fn for_canaries(cases: u32, test: impl Fn(&[Canary; 2])) {
     let mut config = ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
