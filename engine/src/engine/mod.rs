@@ -191,6 +191,7 @@ impl Engine {
     }
 
     /// Fires every timer that is due.
+    #[inline]
     pub fn run_timers(&mut self) {
         loop {
             let Some((at, timer)) = self.components.borrow_mut().next_due_timer() else {
@@ -232,6 +233,7 @@ impl Engine {
     }
 
     /// When the engine next has something to do by itself. That is never if only parked work is left.
+    #[inline]
     pub fn next_deadline(&mut self) -> Option<Time> {
         self.components.borrow_mut().next_deadline()
     }

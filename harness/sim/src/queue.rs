@@ -81,10 +81,17 @@ struct Entry {
     wake: Wake,
 }
 
+impl Entry {
+    /// The time and then the sequence, as one number that compares without a branch.
+    fn position(&self) -> u128 {
+        u128::from(self.at.as_millis()) << 64 | u128::from(self.sequence)
+    }
+}
+
 /// The earliest entry is the greatest, so that the heap yields it first.
 impl Ord for Entry {
     fn cmp(&self, other: &Self) -> Ordering {
-        (other.at, other.sequence).cmp(&(self.at, self.sequence))
+        other.position().cmp(&self.position())
     }
 }
 

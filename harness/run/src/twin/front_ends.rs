@@ -16,6 +16,7 @@ use super::Twin;
 
 impl Twin {
     /// Reconciles until no front end has work left.
+    #[inline]
     pub(super) fn reconcile_front_ends(
         &mut self,
         is_initial_state: bool,

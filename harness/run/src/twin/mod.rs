@@ -355,6 +355,7 @@ impl Sveltos for Twin {
         Ok(self.advance_toward(next, Some(end), timeline))
     }
 
+    #[inline]
     fn settle(
         &mut self,
         deadline: Option<Time>,
@@ -377,6 +378,7 @@ impl Sveltos for Twin {
         Ok(())
     }
 
+    #[inline]
     fn end_move(&mut self, timeline: &mut Timeline<'_>) -> Result<(), RunError> {
         self.reconcile_front_ends(false, timeline)
             .map_err(RunError::Input)
