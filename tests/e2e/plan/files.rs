@@ -200,6 +200,43 @@ fn an_edit_of_what_a_profile_stands_on_has_no_verdict(
     plan(&(both.clone() + &old), &(both + &new)).exits(3);
 }
 
+#[rstest]
+#[case::an_object_that_stays_in_the_manifests(
+    "example.test",
+    "Backup",
+    Some("Backup flux/nightly")
+)]
+#[case::the_summaries(
+    "config.projectsveltos.io",
+    "ClusterSummary",
+    Some("every ClusterSummary")
+)]
+#[case::no_object("example.test", "Restore", None)]
+fn a_crd_is_not_removed_with_objects_that_the_plan_does_not_show(
+    #[case] group: &str,
+    #[case] kind: &str,
+    #[case] named: Option<&str>,
+) {
+    let crd = other_object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("things.{group}"),
+        &json!({"group": group, "names": {"kind": kind}}),
+    );
+    let kept =
+        prod_web("1.0.0") + &other_object("example.test/v1", "Backup", "nightly", &json!({}));
+    let output = plan(&(kept.clone() + &crd), &kept);
+    match named {
+        Some(named) => {
+            let stdout = output.exits(3).stdout;
+            assert!(stdout.contains(&format!("{named} may go with")), "{stdout}");
+        }
+        None => {
+            output.exits(0);
+        }
+    }
+}
+
 #[test]
 fn removing_the_crd_of_profiles_uninstalls_what_they_deployed() {
     let crd = other_object(

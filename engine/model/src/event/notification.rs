@@ -12,7 +12,7 @@ pub struct Notification {
     pub cluster_health_check: Name,
     /// The name of the entry in `notifications`.
     pub name: Name,
-    /// That entry's `type`.
+    /// The `type` of the notification in the ClusterHealthCheck.
     pub channel: Channel,
     /// Whether every liveness check passes.
     pub passing: bool,

@@ -10,7 +10,7 @@ use super::Clusters;
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CloudEvent {
-    /// Whose agents get it.
+    /// The clusters whose agents get the event.
     #[serde(default)]
     pub clusters: Clusters,
     /// What it is published under. A criterion's `subject` is matched against this.

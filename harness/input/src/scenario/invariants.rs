@@ -58,7 +58,7 @@ pub struct NoDelete {
 #[serde(deny_unknown_fields)]
 pub struct MaxUpdating {
     pub profile: Name,
-    /// How many.
+    /// The most clusters at once.
     #[serde(rename = "clusters")]
     pub max_clusters: usize,
     /// Which clusters count. By default, all.
@@ -69,7 +69,7 @@ pub struct MaxUpdating {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MaxDegraded {
-    /// How many.
+    /// The most clusters at once.
     #[serde(rename = "clusters")]
     pub max_clusters: usize,
     pub namespace: Option<Name>,

@@ -1,10 +1,10 @@
-//! Finds edits that may delete Sveltos objects indirectly, through the CRD, the namespace or the
+//! Finds edits that may delete objects indirectly, through the CRD, the namespace or the
 //! Argo CD Application that holds them.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use fleet_twin_model::api::{Manifest, items, text};
+use fleet_twin_model::api::{Manifest, items, kinds, text};
 use fleet_twin_model::event::{Unknown, UnknownKind};
 
 use super::edit::Edit;
@@ -20,13 +20,15 @@ pub(crate) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
         let Some(parent) = &edit.old else {
             continue;
         };
+        // A plan compares only what profiles deploy, so it would not show that any other custom resource is gone.
+        let is_crd = parent.key().kind == "CustomResourceDefinition";
         let child = start.iter().find(|object| {
-            is_for_sveltos(object.key()) && holds(parent, object) && !is_deleted(object)
+            (is_crd || is_for_sveltos(object.key())) && holds(parent, object) && !is_deleted(object)
         });
-        if let Some(child) = child {
+        let child = child.map(|child| child.key().to_string());
+        if let Some(child) = child.or_else(|| records_of_sveltos(parent)) {
             let cause = format!(
-                "{} may go with {}, which the change removes or redirects",
-                child.key(),
+                "{child} may go with {}, which the change removes or redirects",
                 edit.key
             );
             let help = "plan the manifests that the management cluster holds before and after, without that edit";
@@ -34,6 +36,16 @@ pub(crate) fn unknowns(start: &[Arc<Manifest>], edits: &[Edit]) -> Vec<Unknown> 
         }
     }
     unknowns
+}
+
+/// Names the objects of a CRD that Sveltos itself writes. They exist whether or not the input has any.
+fn records_of_sveltos(crd: &Manifest) -> Option<String> {
+    let spec = &crd.body()["spec"];
+    let kind = text(&spec["names"]["kind"]);
+    let is_sveltos_group = matches!(text(&spec["group"]), kinds::CONFIG_GROUP | kinds::LIB_GROUP);
+    let is_record =
+        kind.ends_with("Summary") || kind.ends_with("Report") || kind == "ClusterConfiguration";
+    (is_sveltos_group && is_record).then(|| format!("every {kind}"))
 }
 
 fn may_cascade(edit: &Edit) -> bool {

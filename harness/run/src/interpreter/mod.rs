@@ -110,7 +110,7 @@ impl<'a, S: Sveltos> Run<'a, S> {
         self.error.as_ref().map(RunError::diagnostic)
     }
 
-    /// As [`problem`](Self::problem), for a caller that passes the error on.
+    /// As [`error`](Self::error), for a caller that passes the error on.
     pub fn result(&self) -> Result<(), Diagnostic> {
         self.error().cloned().map_or(Ok(()), Err)
     }
