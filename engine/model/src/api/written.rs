@@ -1,4 +1,4 @@
-//! Profile fields as they are written, for objects that [`Profile`](super::Profile) cannot stand for:
+//! Profile fields as they are written, for objects that [`Profile`] cannot stand for:
 //! profiles that do not parse, and the other Sveltos kinds that have or embed such fields.
 //! Nothing here fails. A field that is absent or malformed is empty.
 
