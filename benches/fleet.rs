@@ -123,6 +123,7 @@ fn process(criterion: &mut Criterion) {
             let output = Command::new(env!("CARGO_BIN_EXE_fleet-twin"))
                 .arg("run")
                 .arg(&path)
+                .args(["--seed", "1"])
                 .output();
             assert!(output.expect("the program starts").status.success());
         })
